@@ -1,0 +1,3 @@
+from dart.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Arguments to settings, and results to messages."""

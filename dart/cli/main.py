@@ -1,0 +1,30 @@
+"""The `dart` command."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from dart.cli.arguments import parse
+from dart.errors import DartError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    _log_to_terminal()
+    try:
+        command, settings = parse(arguments)
+        print(import_module(f"dart.workflows.{command.replace(' ', '_')}").run(settings))
+    except DartError as error:
+        print("dart:", *str(error).split(), file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("dart: interrupted; the same command resumes", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _log_to_terminal() -> None:
+    log = logging.getLogger("dart")
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False

@@ -1,0 +1,36 @@
+"""Failures that dart can explain in one line."""
+
+from importlib.util import find_spec
+
+
+class DartError(Exception):
+    """The job could not finish."""
+
+    exit_status = 1
+
+
+class InputError(DartError, ValueError):
+    """The arguments, or the files they name, need correcting."""
+
+    exit_status = 2
+
+
+class UnusableImageError(InputError):
+    """One image gives no value. A job records it as a row and goes on."""
+
+    status: str
+
+
+class UnreadableError(UnusableImageError):
+    status = "unreadable"
+
+
+class UngradableError(UnusableImageError):
+    status = "ungradable"
+
+
+def require_train_extra(purpose: str) -> None:
+    if find_spec("torch") is None or find_spec("timm") is None:
+        raise InputError(
+            f"{purpose} needs the 'train' extra: run pip install '.[train]' in dart's checkout"
+        )

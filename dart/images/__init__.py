@@ -1,0 +1,1 @@
+"""Decode, crop, name, degrade and synthesise photographs."""

@@ -1,0 +1,62 @@
+"""Move pixels between a photograph's frame and the square around its retina."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from dart.images.retina import Retina
+
+# Cheap halvings stop while the retina is still this much larger than the crop. The last,
+# exact resize then decides the sharpness, whatever the camera's resolution was.
+OVERSAMPLING = 1.4
+# The outermost ring holds the aperture's blur and the background's colour.
+_KEPT_RADIUS = 0.985
+
+
+@cache
+def disc(size: int) -> np.ndarray:
+    """1 inside the part of a crop that is kept, 0 outside."""
+    offsets = (np.arange(size) + 0.5) * 2 / size - 1
+    return (np.hypot(offsets, offsets[:, None]) <= _KEPT_RADIUS).astype(np.uint8)
+
+
+def crop(image: np.ndarray, retina: Retina, size: int) -> np.ndarray:
+    """The retina's square at `size` pixels, black outside the retina. Masks work too."""
+    width = image.shape[1]
+    left, top, side = retina.box(width)
+    halvings = max(0, int(np.log2(side / (size * OVERSAMPLING))))
+    margin = -side % 2**halvings  # whole halvings need a multiple of their factor
+    left, top, side = left - margin // 2, top - margin // 2, side + margin
+    square = _window(image, left, top, side, side)
+    for _ in range(halvings):
+        square = resize(square, len(square) // 2, len(square) // 2)
+    square = resize(square, size, size)
+    keep = disc(size)
+    if retina.outline is not None:
+        outline = (retina.outline * width - (left, top)) * size / side - 0.5
+        lit = cv2.fillConvexPoly(np.zeros_like(keep), outline.round().astype(np.int32), 1)
+        keep = keep & cv2.erode(lit, np.ones((size // 64 | 1,) * 2, np.uint8))
+    return cv2.copyTo(square, keep)
+
+
+def uncrop(square: np.ndarray, retina: Retina, height: int, width: int) -> np.ndarray:
+    """Put a map made from a crop back where it belongs in a frame of the given size."""
+    left, top, side = retina.box(width)
+    return _window(resize(square, side, side), -left, -top, width, height)
+
+
+def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Average when shrinking, interpolate when enlarging."""
+    method = cv2.INTER_AREA if width <= image.shape[1] else cv2.INTER_CUBIC
+    return cv2.resize(image, (width, height), interpolation=method)
+
+
+def _window(image: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:
+    """A rectangle of the image, zero where it hangs over the edge."""
+    inside = image[max(top, 0) : top + height, max(left, 0) : left + width]
+    if inside.shape[:2] == (height, width):
+        return inside
+    above, before = max(-top, 0), max(-left, 0)
+    below, after = height - above - inside.shape[0], width - before - inside.shape[1]
+    return cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_CONSTANT, value=0)

@@ -1,0 +1,43 @@
+"""Measures of agreement. Each gives NaN where it is undefined."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def dice(found: np.ndarray, truth: np.ndarray) -> float:
+    total = np.count_nonzero(found) + np.count_nonzero(truth)
+    return 2 * np.count_nonzero(found & truth) / total if total else np.nan
+
+
+def centre_line_dice(
+    found: np.ndarray, found_lines: np.ndarray, truth: np.ndarray, true_lines: np.ndarray
+) -> float:
+    """The harmonic mean of each skeleton's share inside the other mask (Shit et al., 2021)."""
+    precision = truth[found_lines].mean() if found_lines.any() else 0.0
+    recall = found[true_lines].mean() if true_lines.any() else 0.0
+    return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
+
+
+def pearson(x: np.ndarray, y: np.ndarray, groups: Sequence[str] | None = None) -> float:
+    """Over the pairs that are complete, after removing each group's mean."""
+    known = np.isfinite(x) & np.isfinite(y)
+    pairs = np.column_stack([x, y])[known].astype(float)
+    labels = np.array(groups)[known] if groups is not None else np.zeros(len(pairs))
+    for label in set(labels):
+        pairs[labels == label] -= pairs[labels == label].mean(axis=0)
+    spread = np.sqrt((pairs**2).sum(axis=0).prod())
+    return float(pairs[:, 0] @ pairs[:, 1] / spread) if len(pairs) > 2 and spread else np.nan
+
+
+def agreement(estimate: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """R² about the identity line, Pearson's r, and the mean error in the truth's SDs."""
+    known = np.isfinite(estimate) & np.isfinite(truth)
+    spread = truth[known].std() if known.sum() > 2 else 0
+    errors = (estimate - truth)[known] / spread if spread else np.array([np.nan])
+    return {
+        "images": int(known.sum()),
+        "r2": float(1 - (errors**2).mean()),
+        "pearson": pearson(estimate, truth),
+        "bias_sd": float(errors.mean()),
+    }

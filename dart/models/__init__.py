@@ -1,0 +1,1 @@
+"""Networks, model folders, runtimes and the shipped weights."""

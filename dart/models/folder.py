@@ -1,0 +1,82 @@
+"""Model folders: safetensors weights, an ONNX graph and a JSON card."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal
+
+from dart.errors import InputError
+from dart.storage import files
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "weights"
+CARD, WEIGHTS, GRAPH = "card.json", "weights.safetensors", "model.onnx"
+Kind = Literal["vessels", "traits"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    format_version: int = FORMAT_VERSION
+    kind: Kind
+    architecture: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    input_size: int
+    normalisation: str = "none: the network takes the RGB uint8 crop, channels last"
+    # Output name to its mean and SD: the network answers in SDs from the mean.
+    targets: dict[str, dict[str, float]] = field(default_factory=dict)
+    elvd: list[float] | None = None
+    teacher: str | None = None
+    training_data: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    sha256: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model folder in memory, so that it travels to workers that cannot see the folder."""
+
+    card: Card
+    weights: bytes = field(repr=False)
+    graph: bytes = field(repr=False)
+
+    @property
+    def hash(self) -> str:
+        """Names everything that decides the model's outputs."""
+        card = self.card
+        decisive = [card.sha256[WEIGHTS], card.input_size, card.targets, card.elvd]
+        return sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
+
+
+def load(folder: str) -> Model:
+    folder = files.absolute(folder)
+    path = files.join(folder, CARD)
+    if not files.exists(path):
+        raise InputError(f"{folder} is not a model folder: it has no {CARD}")
+    try:
+        values = json.loads(files.read(path))
+        if values["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a newer dart: upgrade to use it")
+        card = Card(**{item.name: values[item.name] for item in fields(Card)})
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a dart model card ({error})") from error
+    contents = {name: files.read(files.join(folder, name)) for name in (WEIGHTS, GRAPH)}
+    for name, data in contents.items():
+        if sha256(data).hexdigest() != card.sha256.get(name):
+            raise InputError(f"{folder}: {name} is damaged, or belongs to another model")
+    return Model(card, contents[WEIGHTS], contents[GRAPH])
+
+
+def load_kind(kind: Kind, folder: str | None = None) -> Model:
+    """The model in `folder`, or the shipped one."""
+    model = load(folder or str(SHIPPED / kind))
+    if model.card.kind != kind:
+        raise InputError(f"{folder} holds a {model.card.kind} model, where {kind} is needed")
+    return model
+
+
+def save(folder: str, model: Model) -> None:
+    files.write(files.join(folder, WEIGHTS), model.weights)
+    files.write(files.join(folder, GRAPH), model.graph)
+    files.write_json(files.join(folder, CARD), asdict(model.card))

@@ -1,0 +1,68 @@
+"""Between cards and torch networks: build one from a card, or pack one into a model."""
+
+import copy
+import logging
+import warnings
+from dataclasses import replace
+from hashlib import sha256
+from importlib import import_module
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from dart.errors import InputError
+from dart.models.folder import GRAPH, WEIGHTS, Card, Model
+
+_ARCHITECTURES = {
+    "vessels": ("vessel_network", "VesselNetwork"),
+    "fast": ("fast_network", "FastNetwork"),
+    "paper": ("paper_network", "PaperNetwork"),
+}
+
+
+def build(card: Card) -> nn.Module:
+    """An untrained network. All take uint8 crops and answer with named tensors."""
+    if card.architecture not in _ARCHITECTURES:
+        raise InputError(f"the architecture {card.architecture!r} needs a newer dart")
+    module, name = _ARCHITECTURES[card.architecture]
+    network = getattr(import_module(f"dart.models.{module}"), name)(**card.arguments)
+    return network.to(memory_format=torch.channels_last)
+
+
+def restore(model: Model) -> nn.Module:
+    network = build(model.card)
+    network.load_state_dict(safetensors.torch.load(model.weights))
+    return network.eval()
+
+
+def serialise(tensors: dict[str, Tensor]) -> bytes:
+    plain = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    return safetensors.torch.save(plain)
+
+
+def pack(card: Card, network: nn.Module) -> Model:
+    weights, graph = serialise(network.state_dict()), _to_onnx(network, card.input_size)
+    hashes = {WEIGHTS: sha256(weights).hexdigest(), GRAPH: sha256(graph).hexdigest()}
+    return Model(replace(card, sha256=hashes), weights, graph)
+
+
+def _to_onnx(network: nn.Module, size: int) -> bytes:
+    """A graph for one image: on a CPU, batches only push activations out of the cache."""
+    network = copy.deepcopy(network).cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    example = torch.zeros(1, size, size, 3, dtype=torch.uint8)
+    with torch.no_grad():
+        names = list(network(example))
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network, (example,), input_names=["images"], output_names=names, verbose=False
+        )
+    assert program is not None
+    proto = program.model_proto
+    graph = proto.graph
+    # The exporter notes stack traces, and so this machine's paths, on every part of the graph.
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    return proto.SerializeToString()

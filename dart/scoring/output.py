@@ -1,0 +1,91 @@
+"""The score table: its columns, and publishing it without losing what was there."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from hashlib import file_digest
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dart.errors import InputError
+from dart.images.names import Identity
+from dart.scoring.estimators import IDENTIFIERS, Estimator
+from dart.scoring.inputs import PARTS_SUFFIX, Source
+from dart.scoring.parts import FORMAT_VERSION, Parts, provenance
+from dart.scoring.stage import result_schema
+from dart.storage import export, files
+from dart.storage.columns import to_column
+from dart.storage.local import File
+
+_METADATA = b"dart"
+
+
+def table_schema(estimators: Sequence[Estimator]) -> pa.Schema:
+    fields = [*(pa.field(name, pa.string()) for name in IDENTIFIERS), *result_schema(estimators)]
+    return pa.schema(fields, {_METADATA: json.dumps(provenance(estimators))})
+
+
+def recorded_provenance(metadata: dict[bytes, bytes] | None) -> dict[str, Any]:
+    """Empty for a table that dart did not write."""
+    return json.loads((metadata or {}).get(_METADATA, "{}"))
+
+
+def with_identifiers(
+    results: pa.Table, sources: Sequence[Source], identities: Sequence[Identity], schema: pa.Schema
+) -> pa.Table:
+    paths = [files.printable(one.path) if isinstance(one, File) else None for one in sources]
+    texts = [paths, *([one[n] for one in identities] for n in range(len(Identity._fields)))]
+    columns = [*(to_column(values, pa.string()) for values in texts), *results.columns]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+class Output:
+    def __init__(self, out: str, estimators: Sequence[Estimator]) -> None:
+        self.path = files.absolute(out)
+        if not self.path.lower().endswith((".parquet", ".csv")):
+            raise InputError(f"{out}: the output's name must end in .parquet or .csv")
+        self._is_csv = self.path.lower().endswith(".csv")
+        self.schema = table_schema(estimators)
+        self.parts = Parts(self.path + PARTS_SUFFIX, estimators)
+
+    def claim(self, overwrite: bool) -> None:
+        """Fail now, not after the work, if the table cannot or should not be written."""
+        store = files.store(self.path)
+        if not files.is_remote(self.path) and store.is_folder(self.path):
+            raise InputError(f"{self.path} is a folder")
+        if not overwrite and files.exists(self.path) and not self._is_ours():
+            raise InputError(
+                f"{self.path} was not written by dart with these weights and options, or has "
+                "been edited: choose another name, or pass --overwrite"
+            )
+        if overwrite:
+            store.remove_folder(self.parts.root)
+        record = recorded_provenance(self.schema.metadata)
+        files.write_json(files.join(self.parts.folder, "provenance.json"), record)
+
+    def publish(self, tables: Iterable[pa.Table]) -> None:
+        with files.store(self.path).writing(self.path) as file:
+            write = export.write_csv if self._is_csv else export.write_parquet
+            write(file, self.schema, tables)
+            if self._is_csv:
+                file.seek(0)
+                files.write(self._receipt(file_digest(file, "sha256").hexdigest()), b"")  # type: ignore[arg-type]
+
+    def _receipt(self, digest: str) -> str:
+        """A CSV file cannot say who made it, so its digest is noted before it is published."""
+        return files.join(self.parts.folder, f"{digest}.published")
+
+    def _is_ours(self) -> bool:
+        if self._is_csv:
+            return files.exists(self._receipt(files.digest(self.path)))
+        with files.store(self.path).reading(self.path) as file, suppress(pa.ArrowInvalid):
+            found = pq.read_schema(file)
+            theirs, ours = (recorded_provenance(one.metadata) for one in (found, self.schema))
+            return (
+                theirs.get("fingerprint") == ours["fingerprint"]
+                and theirs["format_version"] <= FORMAT_VERSION
+                and found.names == self.schema.names
+            )
+        return False

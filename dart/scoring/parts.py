@@ -1,0 +1,101 @@
+"""Finished rows, kept in immutable files so that a rerun repeats only unfinished work."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from itertools import groupby
+from typing import Any
+from uuid import uuid4
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dart import __version__
+from dart.resources import in_threads
+from dart.scoring.estimators import Estimator
+from dart.scoring.inputs import key
+from dart.storage import files
+from dart.storage.columns import to_column
+from dart.storage.local import File
+
+FORMAT_VERSION = 1
+# Raise this when decoding, cropping or measuring changes what a photograph gives.
+_METHODS_VERSION = 1
+_KEY = "__key__"
+_READERS = 8
+
+
+def provenance(estimators: Sequence[Estimator]) -> dict[str, Any]:
+    """What a table records about its making. The fingerprint covers all that moves a value."""
+    weights = [{"model": one.name, "hash": one.hash, "columns": [*one.columns]} for one in estimators]
+    fingerprint = sha256(json.dumps([_METHODS_VERSION, weights]).encode()).hexdigest()[:16]
+    return {
+        "format_version": FORMAT_VERSION,
+        "kind": "scores",
+        "dart": __version__,
+        "fingerprint": fingerprint,
+        "weights": weights,
+    }
+
+
+class Parts:
+    """The parts under one fingerprint. Any number of workers may add to them at once."""
+
+    def __init__(self, root: str, estimators: Sequence[Estimator]) -> None:
+        self.root = root
+        self.folder = files.join(root, provenance(estimators)["fingerprint"])
+
+    def add(self, sources: Sequence[File], rows: pa.Table) -> None:
+        keys = to_column([key(source) for source in sources], pa.string())
+        path = files.join(self.folder, f"{uuid4().hex}.parquet")
+        with files.store(path).writing(path) as file:
+            pq.write_table(rows.append_column(_KEY, keys), file)
+
+    def index(self) -> dict[str, tuple[str, int]]:
+        """The part and row of every finished file's key. Work done twice counts once."""
+        found = files.store(self.folder).walk(self.folder)
+        paths = sorted(file.path for file in found if file.path.endswith(".parquet"))
+        return {
+            name: (path, row)
+            for path, keys in zip(paths, in_threads(_keys, paths, threads=_READERS), strict=True)
+            for row, name in enumerate(keys)
+        }
+
+    def gather(self, sources: Sequence[File], rows_at_once: int) -> Iterator[pa.Table]:
+        """The sources' rows in their order, a bounded number at a time."""
+        index = self.index()
+        for start in range(0, len(sources), rows_at_once):
+            places = [index[key(source)] for source in sources[start : start + rows_at_once]]
+            yield _rows_at(places)
+
+
+def _keys(path: str) -> list[str]:
+    """A damaged part holds no finished work, so its files are scored again."""
+    with files.store(path).reading(path) as file, suppress(pa.ArrowInvalid):
+        return pq.ParquetFile(file).read([_KEY], use_threads=False)[_KEY].to_pylist()
+    return []
+
+
+def _rows_at(places: list[tuple[str, int]]) -> pa.Table:
+    runs: list[tuple[str, int, int]] = []
+    # Neighbours in the list are mostly neighbours in a part, so they are cut out together.
+    for (path, _), run in groupby(enumerate(places), lambda at: (at[1][0], at[1][1] - at[0])):
+        rows = [row for _, (_, row) in run]
+        runs.append((path, rows[0], len(rows)))
+    by_part: dict[str, list[int]] = {}
+    for number, (path, _, _) in enumerate(runs):
+        by_part.setdefault(path, []).append(number)
+
+    def cut(path: str) -> dict[int, pa.Table]:
+        part = pq.ParquetFile(pa.BufferReader(files.read(path))).read(use_threads=False)
+        pieces = {number: part.slice(*runs[number][1:]) for number in by_part[path]}
+        # A slice keeps its whole part in memory, so it is copied out.
+        return {
+            number: pa.table([pa.concat_arrays(c.chunks) for c in piece.columns], schema=part.schema)
+            for number, piece in pieces.items()
+        }
+
+    cuts = in_threads(cut, by_part, threads=_READERS)
+    pieces = {number: piece for of_part in cuts for number, piece in of_part.items()}
+    return pa.concat_tables(pieces[n] for n in range(len(runs))).drop_columns(_KEY).combine_chunks()

@@ -1,0 +1,1 @@
+"""Splits, samples, losses, the loop and its checkpoints."""

@@ -1,0 +1,61 @@
+"""What trait training keeps of each photograph. The scoring stage makes it, once."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+import pyarrow as pa
+
+from dart.models.folder import Model
+from dart.models.runtime import Runtime
+from dart.scoring.estimators import Estimator, ModelEstimator, Outputs
+from dart.vessels.fractal import skeleton
+from dart.vessels.masks import vessel_mask, visible
+
+SIZE = 224
+GRID = SIZE // 4
+_SHAPES = {"crop": (SIZE, SIZE, 3), "maps": (GRID, GRID, 2)}
+
+
+class Crops(Estimator):
+    name, hash, size, is_slow = "crop", str(SIZE), SIZE, False
+
+    def __init__(self) -> None:
+        self.columns = {"crop": pa.binary()}
+
+    def open(self, device: str) -> Runtime:
+        return lambda crops: {}
+
+    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
+        return {"crop": crop.tobytes()}
+
+
+class TeacherMaps(ModelEstimator):
+    """The segmenter's centre lines and vessels, as densities on a coarse grid."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.columns = {"maps": pa.binary()}
+
+    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
+        mask = vessel_mask(outputs["logits"], visible(crop))
+        # One centre line straight through a cell makes it half full.
+        layers = np.dstack([skeleton(mask) * np.float32(self.size / GRID / 2), mask])
+        coarse = cv2.resize(layers, (GRID, GRID), interpolation=cv2.INTER_AREA)
+        return {"maps": np.rint(255 * coarse.clip(0, 1)).astype(np.uint8).tobytes()}
+
+
+def unpack(tables: Iterable[pa.Table], count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The cached rows as arrays, and which of them show a retina."""
+    arrays: dict[str, np.ndarray] = {}
+    usable: list[bool] = []
+    for table in tables:
+        for name in _SHAPES.keys() & table.column_names:
+            if name not in arrays:
+                arrays[name] = np.zeros((count, *_SHAPES[name]), np.uint8)
+            for row, data in enumerate(table[name].to_pylist(), len(usable)):
+                if data:
+                    arrays[name][row] = np.frombuffer(data, np.uint8).reshape(_SHAPES[name])
+        usable += [status == "ok" for status in table["status"].to_pylist()]
+    return arrays, np.array(usable)

@@ -1,0 +1,66 @@
+"""Fit ELVD to human quality grades."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dart.errors import InputError
+from dart.scoring.inputs import identities
+from dart.storage import files
+from dart.storage.tables import read_table
+
+# How much of a good image each grade counts as.
+_GRADES = {"good": 1.0, "usable": 0.5, "reject": 0.0}
+_FOLDS = 10
+_PENALTY = 10.0
+
+
+@dataclass(frozen=True)
+class Grades:
+    paths: list[str]
+    participants: np.ndarray
+    goodness: np.ndarray
+
+
+def read_grades(path: str) -> Grades:
+    table = read_table(files.absolute(path), "path")
+    words = [grade.lower() for grade in table.text("grade")]
+    if unknown := set(words) - set(_GRADES):
+        raise InputError(f"{path}: a grade is good, usable or reject, not {min(unknown)!r}")
+    if min(words.count("good"), words.count("reject")) < _FOLDS:
+        raise InputError(f"{path}: elvd needs {_FOLDS} good images and {_FOLDS} rejects at least")
+    paths = table.paths("path")
+    if missing := [image for image in paths if not files.exists(image)]:
+        raise InputError(f"{path}: {len(missing)} files are missing, first {missing[0]}")
+    people = np.array([identity.participant for identity in identities(table)])
+    return Grades(paths, people, np.array([_GRADES[word] for word in words]))
+
+
+def fit_elvd(
+    features: np.ndarray, goodness: np.ndarray, participants: np.ndarray
+) -> tuple[list[float], float]:
+    """The coefficients, and the AUROC for rejects when cross-validated by participant."""
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    kept = goodness > 0
+    held_out = np.empty(len(features))
+    folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=0)
+    for train, test in folds.split(features, kept, participants):
+        coefficients = _regress(features[train], goodness[train])
+        held_out[test] = features[test] @ coefficients[:-1] + coefficients[-1]
+    return _regress(features, goodness).tolist(), float(roc_auc_score(kept, held_out))
+
+
+def _regress(features: np.ndarray, goodness: np.ndarray) -> np.ndarray:
+    """Logistic regression on shares: each image is a good one and a reject, in proportion."""
+    from sklearn.linear_model import LogisticRegression
+
+    mean, spread = features.mean(axis=0), features.std(axis=0) + 0.01
+    fitted = LogisticRegression(C=1 / _PENALTY, max_iter=1000).fit(
+        np.tile((features - mean) / spread, (2, 1)),
+        np.repeat([1, 0], len(features)),
+        sample_weight=np.concatenate([goodness, 1 - goodness]),
+    )
+    slopes = fitted.coef_[0] / spread
+    return np.append(slopes, fitted.intercept_[0] - slopes @ mean)

@@ -1,0 +1,56 @@
+"""Generalised fractal dimensions by the sandbox method (Stosic and Stosic, 2006)."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from dart.errors import InputError
+
+# Half-widths of the boxes, as fractions of the image: 8 to 128 pixels on STARE's 700.
+RADII = np.array([8, 16, 32, 64, 128]) / 700
+
+
+def fractal_dimension(mask: np.ndarray, q: float = 0, thin: bool = False) -> float:
+    """D(q) of a vessel mask: booleans, 0 and 255, or probabilities. An empty mask gives NaN.
+
+    `thin` first reduces vessels to their centre lines, as `fd_measured` does.
+    """
+    vessels = as_mask(np.asarray(mask))
+    return dimensions(skeleton(vessels) if thin else vessels, [q])[0]
+
+
+def as_mask(values: np.ndarray) -> np.ndarray:
+    if values.ndim == 3 and values.shape[2] <= 4:
+        values = values[..., : 3 if values.shape[2] > 2 else 1].max(axis=2)
+    if values.ndim != 2 or min(values.shape) < 1 or max(values.shape) < 16:
+        raise InputError(f"a mask has two dimensions and 16 pixels or more, not {values.shape}")
+    return values > max(1, np.nanmax(values)) / 2
+
+
+def skeleton(mask: np.ndarray) -> np.ndarray:
+    from skimage.morphology import skeletonize
+
+    return skeletonize(mask)
+
+
+def dimensions(mask: np.ndarray, orders: Sequence[float]) -> list[float]:
+    """D(q) for each order. Every set pixel is a box's centre, so nothing is sampled."""
+    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    if not len(rows):
+        return [np.nan] * len(orders)
+    height, width = mask.shape
+    summed = cv2.integral(mask.astype(np.uint8))
+    radii = np.unique(np.maximum(1, np.rint(RADII * max(height, width)).astype(int)))
+    moments = []
+    for radius in radii:
+        top, bottom = np.maximum(rows - radius, 0), np.minimum(rows + radius + 1, height)
+        left, right = np.maximum(columns - radius, 0), np.minimum(columns + radius + 1, width)
+        mass = summed[bottom, right] - summed[top, right] - summed[bottom, left] + summed[top, left]
+        moments.append([_log_mean(mass.astype(float), q - 1) for q in orders])
+    return np.polyfit(np.log(2 * radii + 1), moments, 1)[0].tolist()
+
+
+def _log_mean(mass: np.ndarray, power: float) -> float:
+    """The log of the power mean, which at power 0 is the geometric mean."""
+    return np.log(mass).mean() if power == 0 else np.log((mass**power).mean()) / power

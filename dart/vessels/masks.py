@@ -1,0 +1,17 @@
+"""From a crop and the segmenter's logits to masks."""
+
+import cv2
+import numpy as np
+
+
+def visible(crop: np.ndarray) -> np.ndarray:
+    """The pixels that show retina, leaving out the surround and any part cut off."""
+    return cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) > 3
+
+
+def vessel_mask(logits: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    return (logits > 0) & shown
+
+
+def probability(logits: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    return (0.5 + 0.5 * np.tanh(0.5 * logits)) * shown

@@ -1,0 +1,65 @@
+"""`dart evaluate vessels`: the segmenter against expert masks."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dart.errors import InputError
+from dart.models.folder import Model, load_kind
+from dart.resources import in_threads
+from dart.scoring.segmenter import Segmenter
+from dart.settings import EvaluateVessels
+from dart.storage import export, files
+from dart.storage.columns import to_table
+from dart.training.annotations import read_annotations
+from dart.training.vessel_evaluation import compare, summarise
+
+FORMAT_VERSION = 1
+
+
+def run(settings: EvaluateVessels) -> str:
+    model = load_kind("vessels", settings.model)
+    out = files.absolute(settings.out)
+    summary_path, rows_path = files.join(out, "metrics.json"), files.join(out, "images.csv")
+    if not settings.overwrite and (files.exists(summary_path) or files.exists(rows_path)):
+        raise InputError(f"{out} holds earlier results: choose another folder, or pass --overwrite")
+    annotations = [one for one in read_annotations(settings.data) if one.split == settings.split]
+    if not annotations:
+        raise InputError(f"{settings.data} has no {settings.split} images")
+    rows = in_threads(partial(compare, Segmenter(model), _redraw(model)), annotations)
+    summary = summarise(rows)
+    header = {"format_version": FORMAT_VERSION, "weights": model.hash, "split": settings.split}
+    files.write_json(summary_path, header | summary)
+    kinds = {name: isinstance(value, str) for row in rows for name, value in row.items()}
+    schema = pa.schema({name: pa.string() if text else pa.float64() for name, text in kinds.items()})
+    with files.store(rows_path).writing(rows_path) as file:
+        export.write_csv(file, schema, [to_table(rows, schema)])
+    return "\n".join([*_table(summary), f"Figures: {summary_path}"])
+
+
+def _redraw(model: Model) -> Callable[[np.ndarray], np.ndarray] | None:
+    """The patch decoder is not in the scoring graph, so only torch can run it."""
+    if find_spec("torch") is None or find_spec("safetensors") is None:
+        return None
+    import torch
+
+    from dart.models.networks import restore
+
+    network: Any = restore(model).requires_grad_(False)
+    return lambda codes: network.redraw(torch.from_numpy(codes)[None])[0].numpy()
+
+
+def _table(summary: dict[str, Any]) -> list[str]:
+    lines = [f"{'':24}{'images':>7}{'Dice':>7}{'centre-line':>13}{'fd r':>7}"]
+    for source, figures in {**summary["sources"], "all": summary["all"]}.items():
+        for name, one in (source, figures), ("  second annotator", figures.get("second_annotator")):
+            if one:
+                lines.append(
+                    f"{name:24}{one['images']:7}{one['dice']:7.3f}{one['centre_line_dice']:13.3f}"
+                    f"{one['traits']['fd']['pearson']:7.2f}"
+                )
+    return lines

@@ -1,0 +1,94 @@
+"""What both trainings do with their output folder, and where they run."""
+
+import json
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from dart.errors import InputError
+from dart.models.folder import CARD
+from dart.models.runtime import choose_device
+from dart.settings import Training
+from dart.storage import files
+
+if TYPE_CHECKING:
+    from dart.training.loop import Plan
+
+log = logging.getLogger(__name__)
+# These say where things are or how fast they go, and have no place in a card.
+_INCIDENTAL = {
+    *("data", "grades", "images", "labels", "model", "exclude", "out"),
+    *("overwrite", "ray", "device", "workers", "threads", "compile", "credit"),
+}
+# Below this many samples, starting Ray takes longer than the training.
+_SAMPLES_WORTH_RAY = 2000
+
+
+def recorded(settings: Training) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude=_INCIDENTAL)
+
+
+def work_folder(settings: Training) -> str:
+    """Beside the model's folder and not in it, since cached photographs must not travel along."""
+    return files.absolute(settings.out) + ".training"
+
+
+def claim(settings: Training, data: object) -> str:
+    """The checkpoint's path, unless OUT holds a run with other settings or other `data`."""
+    out, work = files.absolute(settings.out), work_folder(settings)
+    name = sha256(json.dumps([recorded(settings), data]).encode()).hexdigest()[:16]
+    runs = files.join(work, "checkpoints")
+    path = files.join(runs, f"{name}.safetensors")
+    if not files.exists(path):
+        if not settings.overwrite and (
+            files.exists(files.join(out, CARD)) or any(files.store(runs).walk(runs))
+        ):
+            raise InputError(
+                f"{out} holds a model or run with other settings or data: "
+                "choose another folder, or pass --overwrite"
+            )
+        files.store(runs).remove_folder(runs)
+    return path
+
+
+def train(plan: "Plan", settings: Training) -> None:
+    """Finish the plan, and leave its objective holding the final weights."""
+    from dart.training.loop import fit_here
+
+    left = len(plan.remaining())
+    small = left < _SAMPLES_WORTH_RAY and settings.workers == 1
+    address = settings.address(worth_starting=not small)
+    if address is None and settings.workers > 1:
+        raise InputError("several workers need Ray: drop --ray off")
+    with _showing_progress(plan):
+        if left and address is None:
+            fit_here(plan, choose_device(settings.device))
+        elif left and address:
+            from dart.distributed.train import fit_on_ray
+
+            fit_on_ray(plan, address, settings.workers, settings.device)
+    plan.checkpoint.restore(plan.objective)
+
+
+@contextmanager
+def _showing_progress(plan: "Plan") -> Iterator[None]:
+    finished = threading.Event()
+
+    def watch() -> None:
+        shown, last_look = "", False
+        while not last_look:
+            last_look = finished.wait(5)
+            if (note := plan.checkpoint.note()) != shown:
+                log.info(shown := note)
+
+    log.info("Training for %s steps; progress shows every minute.", f"{plan.steps:,}")
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
