@@ -117,7 +117,7 @@ class TrainTraits(Training):
         "resnet18.fb_swsl_ig1b_ft_in1k", description="the paper recipe's timm model"
     )
     model: Location | None = Field(None, description="the vessel model that measured the labels")
-    exclude: Location | None = Field(None, description="a file of participants to leave out")
+    good_share: float = Field(0.6, gt=0, le=1, description="the best share by elvd is trained on")
 
 
 class EvaluateVessels(Settings):

@@ -71,7 +71,12 @@ def as_rgb(image: Any) -> np.ndarray:
     pixels = as_array(image)
     if pixels.ndim == 2:
         pixels = pixels[..., None]
-    if pixels.ndim != 3 or pixels.shape[2] > 4 or not pixels.size or pixels.dtype.kind not in "buif":
+    if (
+        pixels.ndim != 3
+        or pixels.shape[2] > 4
+        or not pixels.size
+        or pixels.dtype.kind not in "buif"
+    ):
         raise UnreadableError(f"an image has shape (height, width, 3), not {pixels.shape}")
     check_size(*pixels.shape[:2])
     colour = _to_bytes(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1])

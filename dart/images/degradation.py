@@ -4,6 +4,7 @@ import threading
 from typing import NamedTuple
 
 import albumentations as alb
+import cv2
 import numpy as np
 
 from dart.errors import InputError
@@ -65,14 +66,13 @@ def _pipeline(severity: int) -> alb.Compose:
         p=0.85,
     )
     block = alb.CoarseDropout((1, 1), (square, square), (square, square), p=0.10)
-    low, high = (variance**0.5 / 255 for variance in level.variance)
     return alb.Compose(
         [
             alb.RandomBrightnessContrast(level.lighting, level.lighting, p=1),
             alb.RandomGamma((100 - 100 * level.lighting, 100 + 100 * level.lighting), p=1),
             alb.OneOf([holes, block, _Chop(level.chop, p=0.05)], p=0.2 * severity),
             alb.AdvancedBlur((3, level.kernel), (0.2, level.sigma), (0.2, level.sigma), p=1),
-            alb.GaussNoise(std_range=(low, high), p=1),
+            _Noise(level.variance),
         ],
         strict=True,
     )
@@ -90,3 +90,16 @@ class _Chop(alb.ImageOnlyTransform):
         chopped = img.copy()
         chopped[:: self.py_random.choice((1, -1))][:rows] = 0
         return chopped
+
+
+class _Noise(alb.ImageOnlyTransform):
+    """albumentations' GaussNoise rounds towards zero, which loses a quarter of the variance."""
+
+    def __init__(self, variance: tuple[int, int]) -> None:
+        super().__init__(p=1)
+        self.variance = variance
+
+    def apply(self, img: np.ndarray, **params: object) -> np.ndarray:
+        noise = self.random_generator.standard_normal(img.shape, np.float32)
+        sd = self.py_random.uniform(*self.variance) ** 0.5
+        return cv2.addWeighted(img, 1, noise, sd, 0, dtype=cv2.CV_8U)

@@ -99,7 +99,11 @@ def _fit_circle(contour: np.ndarray, size: tuple[int, int]) -> tuple[float, floa
     extent = np.ptp(contour, axis=0)
     votes[~(radii < 0.8 * extent.max())] = 0
     best = votes.argmax()
-    if votes[best] < _EDGE_POINTS // 4:
+    # Some collections stretch the retina to fill a square. No circle fits both its sides.
+    fills_square = (
+        extent.min() > 0.95 * extent.max() and cv2.contourArea(contour) > 0.75 * extent.prod()
+    )
+    if votes[best] < (0.7 if fills_square else 0.25) * _EDGE_POINTS:
         return None
     edge = points[on_circle[best]]
     terms = np.column_stack([2 * edge.real, 2 * edge.imag, np.ones(len(edge))])

@@ -3,7 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from dart.models.layers import Merge, Residual, activated, band, convolution, local_contrast, to_float
+from dart.models.layers import (
+    Merge,
+    Residual,
+    activated,
+    band,
+    convolution,
+    local_contrast,
+    to_float,
+)
 from dart.vessels.fractal import RADII
 
 SIZE = 224
@@ -34,7 +42,9 @@ class FastNetwork(nn.Module):
         summaries = 3 * len(RADII) + MAPS + middle + coarse
         self.standardise = nn.BatchNorm1d(summaries)
         self.direct = nn.Linear(summaries, targets)
-        self.correction = nn.Sequential(nn.Linear(summaries, 128), nn.ReLU(), nn.Linear(128, targets))
+        self.correction = nn.Sequential(
+            nn.Linear(summaries, 128), nn.ReLU(), nn.Linear(128, targets)
+        )
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         """Traits in SDs from their means, and the maps' logits."""
@@ -54,7 +64,9 @@ class FastNetwork(nn.Module):
 
 def _moments(density: Tensor) -> Tensor:
     """The sandbox method's log masses for q = 0, 1 and 2, at each of its radii."""
-    boxes = torch.stack([band(GRID, radius * GRID - 0.5, density.device) for radius in RADII.tolist()])
+    boxes = torch.stack(
+        [band(GRID, radius * GRID - 0.5, density.device) for radius in RADII.tolist()]
+    )
     # A centre line through a box gives it at least this mass, however unsure the map is.
     least = torch.tensor((RADII * GRID).tolist(), device=density.device).view(-1, 1, 1) * 0.25
     mass = (boxes @ density @ boxes + least).flatten(2)

@@ -1,6 +1,7 @@
 """From what the user names to the list of photographs."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -142,8 +143,8 @@ def _eye(table: Table, cell: str) -> str | None:
 def _stat_all(paths: list[str]) -> list[File | None]:
     remote = {path for path in paths if files.is_remote(path)}
     known: dict[str, File | None] = {}
-    prefix = os.path.commonprefix(list(remote)).rpartition("/")[0]
-    if len(remote) >= _WORTH_LISTING and prefix.count("/") >= 2:
+    prefix = "s3://" + posixpath.commonpath([path.removeprefix("s3://") for path in remote] or [""])
+    if len(remote) >= _WORTH_LISTING and prefix != "s3://":
         known = {file.path: file for file in files.store(prefix).walk(prefix)}
     elif remote:
         found = in_threads(files.store(min(remote)).stat, remote, threads=_REQUESTS)

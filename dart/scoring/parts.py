@@ -28,7 +28,9 @@ _READERS = 8
 
 def provenance(estimators: Sequence[Estimator]) -> dict[str, Any]:
     """What a table records about its making. The fingerprint covers all that moves a value."""
-    weights = [{"model": one.name, "hash": one.hash, "columns": [*one.columns]} for one in estimators]
+    weights = [
+        {"model": one.name, "hash": one.hash, "columns": [*one.columns]} for one in estimators
+    ]
     fingerprint = sha256(json.dumps([_METHODS_VERSION, weights]).encode()).hexdigest()[:16]
     return {
         "format_version": FORMAT_VERSION,
@@ -92,7 +94,9 @@ def _rows_at(places: list[tuple[str, int]]) -> pa.Table:
         pieces = {number: part.slice(*runs[number][1:]) for number in by_part[path]}
         # A slice keeps its whole part in memory, so it is copied out.
         return {
-            number: pa.table([pa.concat_arrays(c.chunks) for c in piece.columns], schema=part.schema)
+            number: pa.table(
+                [pa.concat_arrays(c.chunks) for c in piece.columns], schema=part.schema
+            )
             for number, piece in pieces.items()
         }
 

@@ -43,7 +43,9 @@ class Scorer:
         """One row per source, in order. A failing store raises; only bytes make a bad row."""
         batches = [sources[n : n + self._batch] for n in range(0, len(sources), self._batch)]
         # Further threads wait on the network, while the semaphore holds computing to our cores.
-        remote = any(isinstance(source, File) and files.is_remote(source.path) for source in sources)
+        remote = any(
+            isinstance(source, File) and files.is_remote(source.path) for source in sources
+        )
         threads = self._threads + _WAITING_THREADS * remote
         opencv_threads = cv2.getNumThreads()
         cv2.setNumThreads(1)

@@ -46,16 +46,10 @@ class TeacherMaps(ModelEstimator):
         return {"maps": np.rint(255 * coarse.clip(0, 1)).astype(np.uint8).tobytes()}
 
 
-def unpack(tables: Iterable[pa.Table], count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The cached rows as arrays, and which of them show a retina."""
-    arrays: dict[str, np.ndarray] = {}
-    usable: list[bool] = []
-    for table in tables:
-        for name in _SHAPES.keys() & table.column_names:
-            if name not in arrays:
-                arrays[name] = np.zeros((count, *_SHAPES[name]), np.uint8)
-            for row, data in enumerate(table[name].to_pylist(), len(usable)):
-                if data:
-                    arrays[name][row] = np.frombuffer(data, np.uint8).reshape(_SHAPES[name])
-        usable += [status == "ok" for status in table["status"].to_pylist()]
-    return arrays, np.array(usable)
+def unpack(tables: Iterable[pa.Table], name: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A cached column as one array, and which of its rows show a retina."""
+    values, usable = np.zeros((count, *_SHAPES[name]), np.uint8), np.zeros(count, bool)
+    for row, data in enumerate(data for table in tables for data in table[name].to_pylist()):
+        if data:
+            values[row], usable[row] = np.frombuffer(data, np.uint8).reshape(_SHAPES[name]), True
+    return values, usable

@@ -26,9 +26,11 @@ class Labels:
     quality: np.ndarray | None
 
 
-def join(listing: Listing, table: Table, targets: tuple[str, ...], excluded: set[str]) -> Labels:
+def join(listing: Listing, table: Table, targets: tuple[str, ...]) -> Labels:
     """A target's column loses any `_measured` in its name, since the model only estimates it."""
-    columns = list(dict.fromkeys(targets)) or [t + MEASURED for t in TRAITS if t + MEASURED in table]
+    columns = list(dict.fromkeys(targets)) or [
+        t + MEASURED for t in TRAITS if t + MEASURED in table
+    ]
     if not columns:
         raise InputError(
             f"{table.path} has no measured traits: make it with `dart score --add measured`, "
@@ -42,10 +44,12 @@ def join(listing: Listing, table: Table, targets: tuple[str, ...], excluded: set
         row: (own[row] if own else listing.identities[image]).participant or str(image)
         for row, image in images.items()
     }
-    rows = [row for row in images if people[row] not in excluded and not np.isnan(values[row]).all()]
+    rows = [row for row in images if not np.isnan(values[row]).all()]
+    if not rows:
+        raise InputError(f"{table.path} has no values for these images")
     rows.sort(key=images.__getitem__)
     if len(rows) < len(listing.sources):
-        log.info("Images without a label, or excluded: %d", len(listing.sources) - len(rows))
+        log.info("Images without a label: %d", len(listing.sources) - len(rows))
     return Labels(
         [listing.sources[images[row]] for row in rows],  # type: ignore[misc]
         [people[row] for row in rows],

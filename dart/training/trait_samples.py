@@ -17,19 +17,20 @@ Augment = Callable[[Sample, np.random.Generator], Sample]
 
 @dataclass(frozen=True)
 class TraitSamples:
-    """Sample numbers to samples. An epoch shows each of `rows` once, in an order of its own."""
+    """Sample numbers to samples. An epoch shows each image once, in an order of its own."""
 
     arrays: Sample
-    rows: np.ndarray
     augment: Augment
     seed: int
 
     def __call__(self, numbers: np.ndarray) -> Sample:
-        samples = [self._sample(*divmod(int(number), len(self.rows))) for number in numbers]
+        samples = [self._sample(int(number)) for number in numbers]
         return {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
 
-    def _sample(self, epoch: int, place: int) -> Sample:
-        row = self.rows[_order(self.seed, epoch, len(self.rows))[place]]
+    def _sample(self, number: int) -> Sample:
+        count = len(self.arrays["crop"])
+        epoch, place = divmod(number, count)
+        row = _order(self.seed, epoch, count)[place]
         clean = {name: values[row] for name, values in self.arrays.items()}
         return self.augment(clean, np.random.default_rng([self.seed, row, epoch]))
 

@@ -28,8 +28,9 @@ def compare(segmenter: Segmenter, redraw: Any, annotation: Annotation) -> Row:
     row: Row = {"path": annotation.path, "source": annotation.source}
 
     def record(who: str, mask: np.ndarray, traits: dict[str, float]) -> None:
-        overlaps = metrics.dice(mask, expert), metrics.centre_line_dice(
-            mask, skeleton(mask), expert, lines
+        overlaps = (
+            metrics.dice(mask, expert),
+            metrics.centre_line_dice(mask, skeleton(mask), expert, lines),
         )
         figures = {**dict(zip(_OVERLAPS, overlaps, strict=True)), **traits}
         row.update({f"{who}_{name}": value for name, value in figures.items()})

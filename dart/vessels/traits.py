@@ -7,6 +7,7 @@ from dart.vessels.segments import trace
 
 TRAITS = ("fd", "d1", "d2", "vessel_density", "calibre", "tortuosity", "branch_density")
 MEASURED = "_measured"
+_LEAST_AREA = 0.005  # of the square: less is a few specks, whose dimension means nothing
 _SHORTEST_CURVE = 0.03  # retinal diameters: on less, pixels decide the shape
 
 
@@ -16,13 +17,16 @@ def measure(mask: np.ndarray, visible: np.ndarray) -> dict[str, float]:
     `visible` marks the pixels that show retina.
     """
     size, area = len(mask), np.count_nonzero(mask)
+    density = area / (np.count_nonzero(visible) or np.nan)
+    if area < _LEAST_AREA * size**2:
+        return dict.fromkeys(TRAITS, np.nan) | {"vessel_density": density}
     lines = skeleton(mask)
     segments = trace(lines)
     length = segments.arcs.sum() or np.nan
     curves = (segments.arcs >= _SHORTEST_CURVE * size) & (segments.chords > 0)
     values = (
         *dimensions(lines, [0, 1, 2]),
-        area / (np.count_nonzero(visible) or np.nan),
+        density,
         area / length / size,
         segments.arcs[curves].sum() / (segments.chords[curves].sum() or np.nan),
         segments.branch_points / (length / size),

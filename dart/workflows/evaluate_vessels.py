@@ -35,7 +35,9 @@ def run(settings: EvaluateVessels) -> str:
     header = {"format_version": FORMAT_VERSION, "weights": model.hash, "split": settings.split}
     files.write_json(summary_path, header | summary)
     kinds = {name: isinstance(value, str) for row in rows for name, value in row.items()}
-    schema = pa.schema({name: pa.string() if text else pa.float64() for name, text in kinds.items()})
+    schema = pa.schema(
+        {name: pa.string() if text else pa.float64() for name, text in kinds.items()}
+    )
     with files.store(rows_path).writing(rows_path) as file:
         export.write_csv(file, schema, [to_table(rows, schema)])
     return "\n".join([*_table(summary), f"Figures: {summary_path}"])

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 # These say where things are or how fast they go, and have no place in a card.
 _INCIDENTAL = {
-    *("data", "grades", "images", "labels", "model", "exclude", "out"),
+    *("data", "grades", "images", "labels", "model", "out"),
     *("overwrite", "ray", "device", "workers", "threads", "compile", "credit"),
 }
 # Below this many samples, starting Ray takes longer than the training.

@@ -1,0 +1,30 @@
+# Each target installs what it needs into .venv. Only Python 3 and make must be there already.
+UV := $(shell command -v uv >/dev/null && uv --version >/dev/null 2>&1 && echo uv || echo .tools/uv/bin/uv)
+BIN := .venv/bin
+# pywuffs is built from source, so it is left out where there is no compiler.
+FAST_PNG := $(shell command -v c++ >/dev/null && echo --extra fast-png)
+
+.PHONY: demo test benchmark base everything
+
+demo: base
+	$(BIN)/dart demo out/demo
+
+test: everything
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest
+
+benchmark: everything
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+base: $(filter .tools/%,$(UV))
+	$(UV) sync --inexact --no-dev
+
+everything: $(filter .tools/%,$(UV))
+	$(UV) sync --extra train $(FAST_PNG)
+
+.tools/uv/bin/uv:
+	python3 -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv

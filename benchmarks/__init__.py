@@ -1,0 +1,1 @@
+"""Speed and accuracy figures. docs/benchmarks.md has the results."""

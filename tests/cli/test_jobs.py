@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import pytest
+
+from dart.cli.arguments import parse
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize("job", sorted((ROOT / "jobs").glob("*.yaml")), ids=lambda job: job.name)
+def test_the_shipped_jobs_are_valid(job):
+    _, settings = parse(["run", str(job), "out=elsewhere"])
+    assert settings.out == "elsewhere"
+
+
+def test_a_job_file_equals_its_flags(tmp_path):
+    (tmp_path / "j.yaml").write_text("command: score\nimages: 007\nout: a.csv\nray: off\n")
+    flags = ["score", "007", "b.csv", "--ray", "off", "--add", "measured", "--add", "embedding"]
+    job = ["run", str(tmp_path / "j.yaml"), "out=b.csv", "add=[embedding, measured]"]
+    assert parse(job) == parse(flags)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("command: score\nimgaes: a\nout: b.csv", "imgaes: no such setting"),
+        ("command: score\nout: b.csv", "images: Field required"),
+        ("command: fly", "'command' should be"),
+        ("command: train vessels\ndata: a\nout: b\nsteps: many", "steps: Input should be"),
+        ("command: [score", "not valid YAML"),
+        ("", "key: value"),
+    ],
+)
+def test_a_faulty_job_names_the_cause(cli, tmp_path, text, cause):
+    (tmp_path / "j.yaml").write_text(text)
+    assert cause in cli("run", tmp_path / "j.yaml", status=2)
+
+
+def test_a_small_job_loads_no_heavy_library(photographs, tmp_path):
+    program = (
+        "import sys; from dart.cli.main import main; main(sys.argv[1:]);"
+        "print({'ray', 'torch', 'pandas', 's3fs', 'scipy', 'albumentations'} & set(sys.modules))"
+    )
+    arguments = [sys.executable, "-c", program, "score", photographs, tmp_path / "s.parquet"]
+    assert subprocess.check_output(arguments, text=True).splitlines()[-1] == "set()"

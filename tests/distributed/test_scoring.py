@@ -1,0 +1,114 @@
+"""The same rows from this process, from Ray and from S3, whatever interrupts them."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import pyarrow.parquet as pq
+import pytest
+
+import dart
+from dart.distributed.map import Pool, plan_pool
+from tests.support import DART, command, rows
+
+
+@pytest.fixture(scope="module")
+def many(photographs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("many")
+    for copy in range(400):
+        shutil.copytree(photographs, folder / f"{copy:03}", copy_function=os.link)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def bucket(s3, photographs):
+    for copy in range(6):
+        for path in photographs.iterdir():
+            s3.client.pipe_file(f"eyes/set [1]/{copy:03}/{path.name}", path.read_bytes())
+    return "s3://eyes/set [1]"
+
+
+@pytest.fixture(scope="module")
+def expected(many, tmp_path_factory):
+    out = tmp_path_factory.mktemp("expected") / "s.parquet"
+    pq.write_table(dart.score(many), out)
+    return rows(out, many)
+
+
+@pytest.mark.parametrize("ray", ["off", "local"])
+def test_s3_gives_the_local_rows(s3, bucket, expected, tmp_path, ray):
+    out = f"s3://eyes/results/{ray}.parquet"
+    command("score", bucket, out, "--ray", ray)
+    assert "Already scored: 42" in command("score", bucket, out, "--ray", ray).stdout
+    s3.client.get_file(out, str(tmp_path / "s.parquet"))
+    assert rows(tmp_path / "s.parquet", bucket) == expected[:42]
+
+
+def test_s3_files_globs_manifests_and_csv(s3, bucket, expected, cli):
+    s3.client.pipe_file("eyes/list.csv", b"path\nset [1]/000/000_right.jpg\n")
+    for images in f"{bucket}/000/000_right.jpg", "s3://eyes/set*/000/000_r*", "s3://eyes/list.csv":
+        assert dart.score(images)["fd"].to_pylist() == [expected[1]["fd"]]
+    cli("score", bucket, "s3://eyes/results/s.csv")
+    assert "Already scored" in cli("score", bucket, "s3://eyes/results/s.csv")
+    assert "Already scored" not in cli("score", bucket, "s3://eyes/results/s.csv", "--overwrite")
+    assert s3.client.cat_file("eyes/results/s.csv").count(b"\n") == 43
+
+
+@pytest.mark.parametrize("ray", ["off", "local"])
+def test_a_killed_job_resumes(many, expected, tmp_path, ray):
+    out = tmp_path / "s.parquet"
+    arguments = ["score", many, out, "--ray", ray]
+    with subprocess.Popen(
+        [*DART, *arguments], stderr=subprocess.DEVNULL, start_new_session=True
+    ) as job:
+        while job.poll() is None and len(list(tmp_path.glob("*.parts/*/*.parquet"))) < 2:
+            time.sleep(0.01)
+        os.killpg(job.pid, signal.SIGKILL)
+    assert job.returncode == -signal.SIGKILL
+    assert not out.exists()
+    said = command(*arguments).stdout
+    assert 0 < int(re.search(r"Already scored: ([\d,]+)", said)[1].replace(",", "")) < len(expected)
+    assert rows(out, many) == expected
+    scored = sum(pq.read_metadata(part).num_rows for part in tmp_path.glob("*.parts/*/*.parquet"))
+    assert scored == len(expected)
+
+
+def test_a_file_that_cannot_be_fetched_stops_a_ray_job(folder, tmp_path):
+    (folder / "gone.jpg").symlink_to(tmp_path / "unmounted")
+    arguments = ["score", folder, tmp_path / "s.csv", "--ray", "local"]
+    done = subprocess.run([*DART, *arguments], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1] == f"dart: {folder}/gone.jpg: No such file or directory"
+
+
+def test_a_denied_bucket_is_an_error(s3, bucket, tmp_path):
+    if not s3.checks_keys:
+        pytest.skip("only MinIO checks keys, and it is not installed")
+    environment = os.environ | {"AWS_SECRET_ACCESS_KEY": "wrong-secret"}
+    arguments = ["score", bucket, tmp_path / "s.csv"]
+    done = subprocess.run([*DART, *arguments], capture_output=True, text=True, env=environment)
+    assert done.returncode == 2
+    assert "access denied" in done.stderr
+    assert "wrong-secret" not in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("images", ["s3://no-such-bucket/eyes", "s3://eyes/no-such-folder"])
+def test_a_missing_bucket_or_prefix_is_an_error(s3, cli, tmp_path, images):
+    assert "no such" in cli("score", images, tmp_path / "s.csv", status=2)
+
+
+@pytest.mark.parametrize(
+    ("resources", "device", "pool"),
+    [
+        ({"CPU": 16}, "auto", Pool(10, 1, 0)),
+        ({}, "auto", Pool(1, 1, 0)),
+        ({"CPU": 12, "GPU": 2}, "auto", Pool(2, 6, 1)),
+        ({"CPU": 4, "GPU": 1}, "cpu", Pool(4, 1, 0)),
+    ],
+)
+def test_pools_fit_the_cluster(resources, device, pool):
+    assert plan_pool(resources, 10, device) == pool

@@ -1,0 +1,106 @@
+import struct
+import zlib
+
+import cv2
+import imagecodecs
+import numpy as np
+import pytest
+from PIL import Image
+
+import dart
+from dart.images import decode
+from dart.images.photograph import Photograph
+from tests.support import column, encode
+
+
+def turned(image, orientation, method):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return encode(Image.fromarray(image).transpose(method), "JPEG", quality=97, exif=exif)
+
+
+FORMS = {
+    "png": encode,
+    "jpeg": lambda image: encode(image, "JPEG", quality=97),
+    "progressive": lambda image: encode(image, "JPEG", quality=97, progressive=True),
+    "cmyk": lambda image: encode(Image.fromarray(image).convert("CMYK"), "JPEG", quality=97),
+    "padded jpeg": lambda image: encode(image, "JPEG", quality=97) + bytes(100),
+    "exif 2": lambda image: turned(image, 2, Image.Transpose.FLIP_LEFT_RIGHT),
+    "exif 3": lambda image: turned(image, 3, Image.Transpose.ROTATE_180),
+    "exif 6": lambda image: turned(image, 6, Image.Transpose.ROTATE_90),
+    "exif 7": lambda image: turned(image, 7, Image.Transpose.TRANSVERSE),
+    "exif 8": lambda image: turned(image, 8, Image.Transpose.ROTATE_270),
+    "tiff": lambda image: encode(image, "TIFF", compression="tiff_lzw"),
+    "bmp": lambda image: encode(image, "BMP"),
+    "webp": lambda image: encode(image, "WEBP", lossless=True, method=0),
+    "ppm": lambda image: encode(image, "PPM"),
+    "alpha": lambda image: encode(Image.fromarray(image).convert("RGBA")),
+    "palette": lambda image: encode(Image.fromarray(image).quantize(256)),
+    "16-bit png": lambda image: imagecodecs.png_encode(image * np.uint16(257)),
+    "12-bit png": lambda image: imagecodecs.png_encode(image * np.uint16(16)),
+    "12-bit tiff": lambda image: cv2.imencode(".tif", image[..., ::-1] * np.uint16(16))[1],
+}
+
+
+@pytest.fixture(scope="module")
+def small(retina):
+    return cv2.resize(retina, (400, 400), interpolation=cv2.INTER_AREA)[20:-20]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_pixels(small, form):
+    pixels = decode.decode(bytes(FORMS[form](small)))
+    assert np.abs(pixels.astype(int) - small).mean() < 1.5
+
+
+def test_png_is_the_same_without_pywuffs(small, monkeypatch):
+    monkeypatch.setattr(decode, "has_wuffs", lambda: False)
+    assert np.array_equal(decode.decode(encode(small)), small)
+    with pytest.raises(ValueError, match="truncated"):
+        decode.decode(encode(small)[:-2000])
+
+
+def test_a_crop_does_not_depend_on_crops_taken_before(retina):
+    data = encode(retina, "JPEG")
+    used = Photograph(data)
+    used.crop(1024)
+    assert np.array_equal(used.crop(224), Photograph(data).crop(224))
+
+
+def test_bad_files_become_rows_with_reasons(small, tmp_path):
+    png, header = encode(small), b"IHDR" + struct.pack(">IIBBBBB", 50_000, 50_000, 8, 2, 0, 0, 0)
+    huge = png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+    cases = {
+        "1.jpg": (b"", "unreadable", "empty"),
+        "2.jpg": (encode(small, "JPEG")[:-3000], "unreadable", "truncated"),
+        "3.png": (png[: len(png) // 2], "unreadable", "truncated"),
+        "4.jpg": (b"<html>Access denied</html>", "unreadable", "not an image"),
+        "5.png": (huge, "unreadable", "over the limit"),
+        "6.png": (encode(np.zeros_like(small)), "ungradable", "no retina"),
+        "7.png": (encode(small[:1, :1]), "ungradable", "no retina"),
+        "8.tif": (encode(small, "TIFF")[:-5000], "unreadable", "truncated"),
+    }
+    for name, (data, _, _) in cases.items():
+        (tmp_path / name).write_bytes(data)
+    (tmp_path / "9 is a png.jpg").write_bytes(png)
+    *bad, good = dart.score(tmp_path).to_pylist()
+    for row, (_, status, reason) in zip(bad, cases.values(), strict=True):
+        assert (row["status"], row["fd"]) == (status, None)
+        assert reason in row["reason"]
+    assert (good["status"], good["fd"]) == ("ok", dart.score(small)["fd"][0].as_py())
+
+
+def test_every_corruption_gives_one_row(small, tmp_path):
+    rng = np.random.default_rng(0)
+    originals = [bytes(form(small[::2, ::2].copy())) for form in FORMS.values()]
+    for number in range(300):
+        data = np.frombuffer(originals[number % len(originals)], np.uint8).copy()
+        reach = rng.choice([40, 400, len(data)])
+        data[rng.integers(reach, size=3)] = rng.integers(256, size=3)
+        end = rng.integers(len(data)) if rng.random() < 0.3 else None
+        (tmp_path / f"{number}.jpg").write_bytes(data[:end].tobytes())
+    table = dart.score(tmp_path)
+    is_ok = np.array(table["status"].to_pylist()) == "ok"
+    assert len(table) == 300
+    assert np.array_equal(is_ok, np.isfinite(column(table, "fd")))
+    assert np.array_equal(is_ok, table["reason"].is_null())

@@ -1,0 +1,76 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import dart
+from dart.images.synthetic import synthesise
+from dart.metrics import pearson
+from dart.models.folder import load, load_kind
+from dart.training.splits import split
+from dart.vessels.traits import TRAITS
+from tests.support import column, command
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Photographs, and another tool's export that holds how much their vessels branch."""
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "images").mkdir()
+    rows = [("Path", "Branching")]
+    for number, branching in enumerate(np.random.default_rng(0).random(48)):
+        name = f"{number // 2}_{('left', 'right')[number % 2]}.jpg"
+        Image.fromarray(synthesise(number, branching, 256)[0]).save(folder / "images" / name)
+        rows.append((f"C:\\export\\{name}", f"{100 + 10 * branching:.2f}".replace(".", ",")))
+    with open(folder / "export.csv", "w", newline="") as file:
+        csv.writer(file, delimiter=";").writerows(rows)
+    return folder
+
+
+def test_fast_learns_the_measured_traits_on_ray(study, cli, tmp_path):
+    labels, out = tmp_path / "labels.parquet", tmp_path / "model"
+    cli("score", study / "images", labels, "--add", "measured")
+    options = ["--epochs", "50", "--batch-size", "8", "--good-share", "0.8", "--ray", "local"]
+    command("train", "traits", study / "images", labels, out, *options)
+    card = load(str(out)).card
+    assert card.teacher == load_kind("vessels").hash
+    assert tuple(card.targets) == TRAITS
+    counts = card.training_data["images"]
+    for name in "train", "validation", "test":
+        assert counts[name] == 2 * sum(split(str(person)) == name for person in range(24))
+    assert counts["trained_on"] == pytest.approx(0.8 * counts["train"], abs=1)
+    assert card.metrics["test"]["fd"]["pearson"] > 0.7
+
+
+def test_paper_learns_any_column(study, tiny_timm, cli, tmp_path):
+    options = ["--recipe", "paper", "--backbone", tiny_timm, "--target", "Branching"]
+    options += ["--epochs", "20", "--batch-size", "8", "--ray", "off"]
+    cli("train", "traits", study / "images", study / "export.csv", tmp_path / "m", *options)
+    table = dart.score(study / "images", model=tmp_path / "m")
+    assert table.column_names[6:] == ["Branching"]
+    assert 100 < column(table, "Branching").mean() < 110
+    tested = np.array([split(person) == "test" for person in table["participant"].to_pylist()])
+    with open(study / "export.csv") as file:
+        truth = {p.split("\\")[-1]: value for p, value in csv.reader(file, delimiter=";")}
+    names = [path.split("/")[-1] for path in table["path"].to_pylist()]
+    known = np.array([float(truth[name].replace(",", ".")) for name in names])
+    reported = load(str(tmp_path / "m")).card.metrics["test"]["Branching"]["pearson"]
+    assert reported == pytest.approx(pearson(column(table, "Branching")[tested], known[tested]))
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "cause"),
+    [
+        ("path,x\n0_left.jpg,1", [], "no measured traits"),
+        ("path,x\n0_left.jpg,1", ["--target", "y"], "no column 'y'"),
+        ("path,x\nother.jpg,1", ["--target", "x"], "names one of the images"),
+        ("path,x\n0_left.jpg,1\n0_left.jpg,2", ["--target", "x"], "two rows"),
+        ("path,x\n0_left.jpg,1\n1_left,2", ["--target", "x"], "needs 8"),
+        ("path,x\n0_left.jpg,", ["--target", "x"], "no values"),
+    ],
+)
+def test_faulty_labels_name_the_cause(study, cli, tmp_path, text, target, cause):
+    (tmp_path / "l.csv").write_text(text)
+    arguments = [study / "images", tmp_path / "l.csv", tmp_path / "m", *target]
+    assert cause in cli("train", "traits", *arguments, status=2)
