@@ -31,13 +31,26 @@ def pearson(x: np.ndarray, y: np.ndarray, groups: Sequence[str] | None = None) -
 
 
 def agreement(estimate: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    """R² about the identity line, Pearson's r, and the mean error in the truth's SDs."""
+    """R² about the identity line, correlations, the mean error in the truth's SDs, and the
+    least-squares line that predicts the truth from the estimate.
+    """
     known = np.isfinite(estimate) & np.isfinite(truth)
-    spread = truth[known].std() if known.sum() > 2 else 0
-    errors = (estimate - truth)[known] / spread if spread else np.array([np.nan])
-    return {
-        "images": int(known.sum()),
-        "r2": float(1 - (errors**2).mean()),
-        "pearson": pearson(estimate, truth),
-        "bias_sd": float(errors.mean()),
-    }
+    estimate, truth = estimate[known], truth[known]
+    names = "r2", "pearson", "spearman", "bias_sd", "slope", "intercept"
+    values = [np.nan] * len(names)
+    if len(truth) > 2 and truth.std() and estimate.std():
+        errors = (estimate - truth) / truth.std()
+        correlations = pearson(estimate, truth), pearson(_ranks(estimate), _ranks(truth))
+        values = [
+            1 - np.mean(errors**2),
+            *correlations,
+            errors.mean(),
+            *np.polyfit(estimate, truth, 1),
+        ]
+    return {"images": len(truth), **dict(zip(names, map(float, values), strict=True))}
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Ties share their mean rank."""
+    ordered = np.sort(values)
+    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2

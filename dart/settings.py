@@ -21,6 +21,7 @@ Location = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
 _IMAGES = "a file, folder, glob, or table with a path column; local or s3://"
+_MASKS = "a table of path and mask, or a folder with such a manifest.csv"
 
 
 class Settings(BaseModel):
@@ -93,7 +94,7 @@ class TrainVessels(Training):
     """Train the vessel segmenter on expert masks. A rerun resumes."""
 
     positional = ("data", "out")
-    data: Location = Field(description="a table of path and mask, or a folder with manifest.csv")
+    data: Location = Field(description=_MASKS)
     grades: Location | None = Field(
         None, description="a table of path and grade (good, usable, reject) to fit elvd to"
     )
@@ -120,15 +121,28 @@ class TrainTraits(Training):
     good_share: float = Field(0.6, gt=0, le=1, description="the best share by elvd is trained on")
 
 
-class EvaluateVessels(Settings):
-    """Compare the segmenter's masks and traits with the experts' on the test split."""
-
-    positional = ("data", "out")
-    data: Location = Field(description="a table of path and mask, or a folder with manifest.csv")
-    out: Location = Field(description="the folder for metrics.json and images.csv")
-    model: Location | None = Field(None, description="a vessel model folder (default: shipped)")
+class Evaluation(Settings):
+    out: Location = Field(description="the folder for the results")
+    model: Location | None = Field(None, description="a model folder (default: the shipped one)")
     split: Literal["test", "validation", "train"] = Field("test", description="the images to use")
     overwrite: bool = Field(False, description="replace earlier results")
+
+
+class EvaluateVessels(Evaluation):
+    """Compare the segmenter's masks and traits with the experts'."""
+
+    positional = ("data", "out")
+    data: Location = Field(description=_MASKS)
+
+
+class EvaluateTraits(Evaluation):
+    """Compare a trait model with labels, on clean and degraded photographs."""
+
+    positional = ("images", "labels", "out")
+    images: Location = Field(description=_IMAGES)
+    labels: Location = Field(description="a table of path and the model's targets")
+    good_share: float = Field(0.6, gt=0, le=1, description="the best share by elvd counts as good")
+    seed: int = Field(0, ge=0, description="fixes the degradations")
 
 
 class Demo(Settings):
@@ -147,5 +161,6 @@ COMMANDS: dict[str, type[Settings]] = {
     "train vessels": TrainVessels,
     "train traits": TrainTraits,
     "evaluate vessels": EvaluateVessels,
+    "evaluate traits": EvaluateTraits,
     "demo": Demo,
 }

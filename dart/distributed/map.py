@@ -47,7 +47,10 @@ def map_on_ray(
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
             compute=ray.data.ActorPoolStrategy(
-                min_size=1, initial_size=pool.actors, max_size=len(batches)
+                min_size=1,
+                initial_size=pool.actors,
+                # Asking for more than there is makes an autoscaling cluster grow.
+                max_size=pool.actors if address == "local" else len(batches),
             ),
         )
         for block in dataset.iter_batches(batch_size=None, prefetch_batches=0):

@@ -13,6 +13,7 @@ import ray
 import ray.train
 from ray.train.torch import TorchTrainer, get_device, prepare_model
 
+from dart.distributed.rendezvous import FileRendezvous
 from dart.distributed.session import connected
 from dart.errors import DartError, InputError
 from dart.training.loop import Batch, Plan, fit
@@ -25,14 +26,16 @@ _ATTEMPTS = 3
 def fit_on_ray(plan: Plan, address: str, workers: int, device: str) -> None:
     if plan.batch_size % workers:
         raise InputError(f"a batch of {plan.batch_size} does not divide among {workers} workers")
+    is_private = address == "local" and not ray.is_initialized()
     with connected(address), TemporaryDirectory() as scratch:
         resources = ray.cluster_resources()
         use_gpu = device == "cuda" or (device == "auto" and resources.get("GPU", 0) >= workers)
         # The crops go to the object store once. Workers get the plan without them.
-        bare = replace(plan, samples=dict)  # type: ignore[arg-type]
+        bare = replace(plan, samples=dict)
         trainer = TorchTrainer(
             _work,
             train_loop_config={"plan": bare, "samples": ray.put(plan.samples)},
+            torch_config=FileRendezvous(folder=scratch) if is_private else None,
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers,
                 use_gpu=use_gpu,
@@ -76,7 +79,7 @@ def _feed(samples: ray.ObjectRef, numbers: range, batch_size: int) -> Iterator[B
         part = numbers[start : start + length]
         ids = ray.data.range(len(part), override_num_blocks=-(-len(part) // _SAMPLES_PER_BLOCK))
         ids.context.execution_options.preserve_order = True
-        made = ids.map_batches(_make, batch_size=None, fn_args=([samples], part), num_cpus=0.5)
+        made = ids.map_batches(partial(_make, samples, part), batch_size=None, num_cpus=0.5)
         return made.materialize()
 
     with ThreadPoolExecutor(1) as pool:
@@ -90,6 +93,6 @@ def _feed(samples: ray.ObjectRef, numbers: range, batch_size: int) -> Iterator[B
                     yield {name: rows[start : start + batch_size] for name, rows in block.items()}
 
 
-def _make(batch: Batch, samples: list[ray.ObjectRef], numbers: range) -> Batch:
+def _make(samples: ray.ObjectRef, numbers: range, batch: Batch) -> Batch:
     cv2.setNumThreads(1)
-    return ray.get(samples[0])(np.asarray(numbers)[batch["id"]])
+    return ray.get(samples)(np.asarray(numbers)[batch["id"]])

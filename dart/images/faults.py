@@ -73,7 +73,7 @@ def compression(image: np.ndarray, rng: np.random.Generator, strength: float) ->
 def lesions(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
     """Clusters of dark haemorrhages or bright exudates."""
     height, width = image.shape[:2]
-    spots = np.zeros((height, width), np.float32)
+    spots: np.ndarray = np.zeros((height, width), np.float32)
     centre = rng.uniform(0, 1, 2) * (width, height)
     for _ in range(1 + int(25 * strength)):
         x, y = rng.normal(centre, 35).astype(int).tolist()

@@ -6,6 +6,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from dart.errors import InputError
 from dart.storage import files
 
@@ -31,6 +33,17 @@ class Card:
     settings: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     sha256: dict[str, str] = field(default_factory=dict)
+
+    def in_units(self, answers: np.ndarray) -> np.ndarray:
+        mean, sd = self._scales()
+        return mean + sd * answers
+
+    def in_sds(self, values: np.ndarray) -> np.ndarray:
+        mean, sd = self._scales()
+        return (values - mean) / sd
+
+    def _scales(self) -> np.ndarray:
+        return np.array([[scale["mean"], scale["sd"]] for scale in self.targets.values()]).T
 
 
 @dataclass(frozen=True)

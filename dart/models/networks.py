@@ -49,7 +49,7 @@ def pack(card: Card, network: nn.Module) -> Model:
 
 def _to_onnx(network: nn.Module, size: int) -> bytes:
     """A graph for one image: on a CPU, batches only push activations out of the cache."""
-    network = copy.deepcopy(network).cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network = copy.deepcopy(network).cpu().eval().to(memory_format=torch.contiguous_format)
     example = torch.zeros(1, size, size, 3, dtype=torch.uint8)
     with torch.no_grad():
         names = list(network(example))

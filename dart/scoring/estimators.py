@@ -55,11 +55,8 @@ class Traits(ModelEstimator):
         self.is_slow = model.card.architecture != "fast"
 
     def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
-        scales = self.model.card.targets.items()
-        return {
-            name: scale["mean"] + scale["sd"] * value
-            for (name, scale), value in zip(scales, outputs["traits"].tolist(), strict=True)
-        }
+        values = self.model.card.in_units(outputs["traits"]).tolist()
+        return dict(zip(self.columns, values, strict=True))
 
 
 class Vessels(ModelEstimator):

@@ -1,9 +1,9 @@
 """The score table: its columns, and publishing it without losing what was there."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from hashlib import file_digest
 from typing import Any
 
 import pyarrow as pa
@@ -52,16 +52,13 @@ class Output:
 
     def claim(self, overwrite: bool) -> None:
         """Fail now, not after the work, if the table cannot or should not be written."""
-        store = files.store(self.path)
-        if not files.is_remote(self.path) and store.is_folder(self.path):
+        if os.path.isdir(self.path):
             raise InputError(f"{self.path} is a folder")
         if not overwrite and files.exists(self.path) and not self._is_ours():
             raise InputError(
                 f"{self.path} was not written by dart with these weights and options, or has "
                 "been edited: choose another name, or pass --overwrite"
             )
-        if overwrite:
-            store.remove_folder(self.parts.root)
         record = recorded_provenance(self.schema.metadata)
         files.write_json(files.join(self.parts.folder, "provenance.json"), record)
 
@@ -70,8 +67,8 @@ class Output:
             write = export.write_csv if self._is_csv else export.write_parquet
             write(file, self.schema, tables)
             if self._is_csv:
-                file.seek(0)
-                files.write(self._receipt(file_digest(file, "sha256").hexdigest()), b"")  # type: ignore[arg-type]
+                files.write(self._receipt(files.digest_of(file)), b"")
+        self.parts.drop_others()
 
     def _receipt(self, digest: str) -> str:
         """A CSV file cannot say who made it, so its digest is noted before it is published."""

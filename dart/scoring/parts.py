@@ -1,6 +1,7 @@
 """Finished rows, kept in immutable files so that a rerun repeats only unfinished work."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
@@ -63,6 +64,13 @@ class Parts:
             for path, keys in zip(paths, in_threads(_keys, paths, threads=_READERS), strict=True)
             for row, name in enumerate(keys)
         }
+
+    def drop_others(self) -> None:
+        """Remove the parts that other weights or options left beside these."""
+        store = files.store(self.root)
+        for folder in {file.path.rpartition("/")[0] for file in store.walk(self.root)}:
+            if folder != self.folder and re.fullmatch("/[0-9a-f]{16}", folder[len(self.root) :]):
+                store.remove_folder(folder)
 
     def gather(self, sources: Sequence[File], rows_at_once: int) -> Iterator[pa.Table]:
         """The sources' rows in their order, a bounded number at a time."""

@@ -22,7 +22,7 @@ def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     children = None
     if pa.types.is_fixed_size_list(kind):
         flat = np.zeros((len(values), kind.list_size), np.float32)
-        for row in np.flatnonzero(present):
+        for row in np.flatnonzero(present).tolist():
             flat[row] = values[row]
         buffers: list[Any] = []
         children = [pa.Array.from_buffers(kind.value_type, flat.size, [None, pa.py_buffer(flat)])]

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from hashlib import file_digest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dart.errors import InputError
 from dart.storage.local import LocalStore
@@ -61,7 +61,12 @@ def write(path: str, data: bytes) -> None:
 
 def digest(path: str) -> str:
     with store(path).reading(path) as file:
-        return file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return digest_of(file)
+
+
+def digest_of(file: Any) -> str:
+    file.seek(0)
+    return file_digest(file, "sha256").hexdigest()
 
 
 def printable(path: str) -> str:

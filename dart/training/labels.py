@@ -10,6 +10,7 @@ from dart.scoring.inputs import Listing, identities
 from dart.storage import files
 from dart.storage.local import File
 from dart.storage.tables import Table
+from dart.training.splits import split
 from dart.vessels.traits import MEASURED, TRAITS
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,17 @@ class Labels:
     names: list[str]
     values: np.ndarray
     quality: np.ndarray | None
+
+    @property
+    def splits(self) -> np.ndarray:
+        return np.array([split(person) for person in self.participants])
+
+    def good(self, share: float) -> np.ndarray:
+        """The best `share` by elvd, with the cut taken from the training images alone."""
+        training = self.splits == "train"
+        if self.quality is None or share == 1 or np.isnan(self.quality[training]).all():
+            return np.ones(len(training), bool)
+        return self.quality >= np.nanquantile(self.quality[training], 1 - share)
 
 
 def join(listing: Listing, table: Table, targets: tuple[str, ...]) -> Labels:
@@ -69,8 +81,8 @@ def _match(listing: Listing, table: Table) -> dict[int, int]:
     claims: dict[int, list[tuple[int, int]]] = {}
     paths = table.text("path")
     for row, path in enumerate(paths):
-        ending = next((ending for ending in _endings(path) if ending in endings), None)
-        if ending is None:
+        ending = next((ending for ending in _endings(path) if ending in endings), "")
+        if not ending:
             continue
         if len(endings[ending]) > 1:
             raise InputError(f"{table.path}: {path} could be any of {len(endings[ending])} images")

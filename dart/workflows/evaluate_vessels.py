@@ -17,30 +17,25 @@ from dart.storage import export, files
 from dart.storage.columns import to_table
 from dart.training.annotations import read_annotations
 from dart.training.vessel_evaluation import compare, summarise
-
-FORMAT_VERSION = 1
+from dart.workflows import evaluation
 
 
 def run(settings: EvaluateVessels) -> str:
     model = load_kind("vessels", settings.model)
-    out = files.absolute(settings.out)
-    summary_path, rows_path = files.join(out, "metrics.json"), files.join(out, "images.csv")
-    if not settings.overwrite and (files.exists(summary_path) or files.exists(rows_path)):
-        raise InputError(f"{out} holds earlier results: choose another folder, or pass --overwrite")
+    rows_path = evaluation.claim(settings, "images.csv")
     annotations = [one for one in read_annotations(settings.data) if one.split == settings.split]
     if not annotations:
         raise InputError(f"{settings.data} has no {settings.split} images")
     rows = in_threads(partial(compare, Segmenter(model), _redraw(model)), annotations)
     summary = summarise(rows)
-    header = {"format_version": FORMAT_VERSION, "weights": model.hash, "split": settings.split}
-    files.write_json(summary_path, header | summary)
+    evaluation.write_figures(settings, model, summary)
     kinds = {name: isinstance(value, str) for row in rows for name, value in row.items()}
     schema = pa.schema(
         {name: pa.string() if text else pa.float64() for name, text in kinds.items()}
     )
     with files.store(rows_path).writing(rows_path) as file:
         export.write_csv(file, schema, [to_table(rows, schema)])
-    return "\n".join([*_table(summary), f"Figures: {summary_path}"])
+    return "\n".join([*_table(summary), f"Results: {settings.out}"])
 
 
 def _redraw(model: Model) -> Callable[[np.ndarray], np.ndarray] | None:

@@ -7,11 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dart import metrics
 from dart.errors import InputError, require_train_extra
 from dart.models import folder
-from dart.models.runtime import OnnxRuntime
-from dart.resources import in_threads
 from dart.scoring.estimators import IDENTIFIERS, OUTCOME, Estimator
 from dart.scoring.inputs import key, list_images
 from dart.scoring.output import recorded_provenance
@@ -19,8 +16,10 @@ from dart.scoring.parts import Parts
 from dart.settings import TrainTraits
 from dart.storage import files
 from dart.storage.tables import Table, read_table
-from dart.training import crop_cache, splits
+from dart.training import crop_cache
 from dart.training.labels import Labels, join
+from dart.training.trait_evaluation import agreements, estimate
+from dart.training.trait_samples import TraitSamples
 from dart.workflows import training_run
 from dart.workflows.execution import fill
 
@@ -42,14 +41,9 @@ def run(settings: TrainTraits) -> str:
     checkpoint = training_run.claim(settings, data)
 
     crops, usable = _cached(crop_cache.Crops(), labels, np.ones(len(labels.files), bool), settings)
-    part = np.where(usable, [splits.split(person) for person in labels.participants], "")
-    good = _good(labels, part == "train", settings.good_share)
+    part, good = np.where(usable, labels.splits, ""), labels.good(settings.good_share)
     used = good & (part == "train")
     targets = _scales(labels, used)
-    mean, sd = (np.array([scale[name] for scale in targets.values()]) for name in ("mean", "sd"))
-    arrays = {"crop": crops[used], "traits": ((labels.values[used] - mean) / sd).astype("float32")}
-    if teacher:
-        arrays["maps"], _ = _cached(crop_cache.TeacherMaps(teacher), labels, used, settings)
     card = folder.Card(
         kind="traits",
         architecture=settings.recipe,
@@ -60,17 +54,17 @@ def run(settings: TrainTraits) -> str:
         training_data={"images": _counts(part, used), "credit": settings.credit},
         settings=training_run.recorded(settings),
     )
+    arrays = {"crop": crops[used], "traits": card.in_sds(labels.values[used]).astype("float32")}
+    if teacher:
+        arrays["maps"], _ = _cached(crop_cache.TeacherMaps(teacher), labels, used, settings)
     model = _train(card, arrays, checkpoint, settings)
 
-    runtime, held = OnnxRuntime(model), np.flatnonzero(np.isin(part, ["validation", "test"]))
-    estimates = np.full(labels.values.shape, np.nan)
-    for row, outputs in zip(held, in_threads(lambda n: runtime(crops[[n]]), held), strict=True):
-        estimates[row] = mean + sd * outputs["traits"][0]
-    figures = {
-        name + suffix: _agreement(labels, estimates, (part == name) & rows)
-        for name in ("validation", "test")
-        for suffix, rows in (("", usable), ("_good", good))
-    }
+    figures = {}
+    for name in "validation", "test":
+        rows = part == name
+        estimates, truth, best = estimate(model, crops[rows]), labels.values[rows], good[rows]
+        figures[name] = agreements(labels.names, estimates, truth)
+        figures[f"{name}_good"] = agreements(labels.names, estimates[best], truth[best])
     folder.save(
         files.absolute(settings.out), replace(model, card=replace(model.card, metrics=figures))
     )
@@ -101,18 +95,10 @@ def _cached(
 ) -> tuple[np.ndarray, np.ndarray]:
     sources = [labels.files[row] for row in np.flatnonzero(rows)]
     parts = Parts(files.join(training_run.work_folder(settings), "cache"), [estimator])
-    log.info("Caching the %s of %s images.", *estimator.columns, f"{len(sources):,}")
+    (column,) = estimator.columns
+    log.info("Caching the %s of %s images.", column, f"{len(sources):,}")
     fill(parts, sources, [estimator], settings)
-    return crop_cache.unpack(
-        parts.gather(sources, _CACHED_AT_ONCE), *estimator.columns, len(sources)
-    )
-
-
-def _good(labels: Labels, training: np.ndarray, share: float) -> np.ndarray:
-    """The best `share` by elvd, with the cut taken from the training images alone."""
-    if labels.quality is None or share == 1 or np.isnan(labels.quality[training]).all():
-        return np.ones(len(training), bool)
-    return labels.quality >= np.nanquantile(labels.quality[training], 1 - share)
+    return crop_cache.unpack(parts.gather(sources, _CACHED_AT_ONCE), column, len(sources))
 
 
 def _scales(labels: Labels, used: np.ndarray) -> dict[str, dict[str, float]]:
@@ -134,13 +120,6 @@ def _counts(part: np.ndarray, used: np.ndarray) -> dict[str, int]:
     return counts | {"trained_on": int(used.sum())}
 
 
-def _agreement(labels: Labels, estimates: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
-    return {
-        name: metrics.agreement(estimates[rows, column], labels.values[rows, column])
-        for column, name in enumerate(labels.names)
-    }
-
-
 def _train(
     card: folder.Card, arrays: dict[str, np.ndarray], checkpoint: str, settings: TrainTraits
 ) -> folder.Model:
@@ -150,7 +129,6 @@ def _train(
     from dart.training.checkpoint import Checkpoint
     from dart.training.loop import Plan
     from dart.training.recipes import RECIPES
-    from dart.training.trait_samples import TraitSamples
 
     recipe, count = RECIPES[settings.recipe], len(arrays["crop"])
     start: dict[str, Any] = {}

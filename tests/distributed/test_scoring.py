@@ -53,8 +53,10 @@ def test_s3_files_globs_manifests_and_csv(s3, bucket, expected, cli):
         assert dart.score(images)["fd"].to_pylist() == [expected[1]["fd"]]
     cli("score", bucket, "s3://eyes/results/s.csv")
     assert "Already scored" in cli("score", bucket, "s3://eyes/results/s.csv")
-    assert "Already scored" not in cli("score", bucket, "s3://eyes/results/s.csv", "--overwrite")
     assert s3.client.cat_file("eyes/results/s.csv").count(b"\n") == 43
+    one = f"{bucket}/000/000_left.jpg"
+    cli("score", one, "s3://eyes/results/s.csv", "--add", "measured", "--overwrite")
+    assert len(s3.client.ls("eyes/results/s.csv.parts")) == 1
 
 
 @pytest.mark.parametrize("ray", ["off", "local"])

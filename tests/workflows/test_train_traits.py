@@ -1,6 +1,8 @@
 import csv
+import json
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
@@ -31,7 +33,7 @@ def study(tmp_path_factory):
 def test_fast_learns_the_measured_traits_on_ray(study, cli, tmp_path):
     labels, out = tmp_path / "labels.parquet", tmp_path / "model"
     cli("score", study / "images", labels, "--add", "measured")
-    options = ["--epochs", "50", "--batch-size", "8", "--good-share", "0.8", "--ray", "local"]
+    options = ["--epochs", "30", "--batch-size", "8", "--good-share", "0.8", "--ray", "local"]
     command("train", "traits", study / "images", labels, out, *options)
     card = load(str(out)).card
     assert card.teacher == load_kind("vessels").hash
@@ -45,7 +47,7 @@ def test_fast_learns_the_measured_traits_on_ray(study, cli, tmp_path):
 
 def test_paper_learns_any_column(study, tiny_timm, cli, tmp_path):
     options = ["--recipe", "paper", "--backbone", tiny_timm, "--target", "Branching"]
-    options += ["--epochs", "20", "--batch-size", "8", "--ray", "off"]
+    options += ["--epochs", "5", "--batch-size", "8", "--ray", "off"]
     cli("train", "traits", study / "images", study / "export.csv", tmp_path / "m", *options)
     table = dart.score(study / "images", model=tmp_path / "m")
     assert table.column_names[6:] == ["Branching"]
@@ -74,3 +76,25 @@ def test_faulty_labels_name_the_cause(study, cli, tmp_path, text, target, cause)
     (tmp_path / "l.csv").write_text(text)
     arguments = [study / "images", tmp_path / "l.csv", tmp_path / "m", *target]
     assert cause in cli("train", "traits", *arguments, status=2)
+
+
+def test_evaluate_finds_a_planted_error(study, cli, tmp_path):
+    """Labels are the model's own estimates, shifted, so every clean figure is known."""
+    scores = dart.score(study / "images")
+    shift = (
+        0.5
+        * column(scores, "fd")[
+            [split(p) == "test" for p in scores["participant"].to_pylist()]
+        ].std()
+    )
+    labels = scores.select(["path", *TRAITS]).set_column(1, "fd", [column(scores, "fd") - shift])
+    pq.write_table(labels, tmp_path / "l.parquet")
+    said = cli("evaluate", "traits", study / "images", tmp_path / "l.parquet", tmp_path / "out")
+    figures = json.loads((tmp_path / "out/metrics.json").read_text())["degradations"]
+    expected = {"r2": 0.75, "pearson": 1, "spearman": 1, "bias_sd": 0.5, "slope": 1}
+    assert {name: figures["clean"]["fd"][name] for name in expected} == pytest.approx(expected)
+    assert figures["severity_5"]["d1"]["r2"] < figures["severity_1"]["d1"]["r2"] < 1
+    page = (tmp_path / "out/report.html").read_text()
+    assert page.count("data:image/png") == 2
+    assert "individual data" in page
+    assert "severity 5" in said

@@ -31,7 +31,7 @@ def grades(annotated, tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(annotated, grades, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained") / "model"
-    options = ["--steps", "150", "--grades", grades, "--ray", "local", "--workers", "2"]
+    options = ["--steps", "100", "--grades", grades, "--ray", "local", "--workers", "2"]
     command("train", "vessels", annotated, out, *TINY, *options)
     return out
 

@@ -1,0 +1,66 @@
+"""`dart evaluate traits`: a trait model against labels, at each of the paper's severities."""
+
+import numpy as np
+
+from dart.errors import InputError
+from dart.images.degradation import SEVERITIES
+from dart.models.folder import load_kind
+from dart.reports import trait_accuracy
+from dart.resources import cores
+from dart.scoring.inputs import list_images
+from dart.scoring.stage import Scorer
+from dart.settings import EvaluateTraits
+from dart.storage import files
+from dart.storage.tables import read_table
+from dart.training import crop_cache
+from dart.training.labels import join
+from dart.training.trait_evaluation import agreements, degraded, estimate
+from dart.vessels.traits import MEASURED
+from dart.workflows import evaluation
+
+_AT_ONCE = 512
+_MISSES = 5
+
+
+def run(settings: EvaluateTraits) -> str:
+    model = load_kind("traits", settings.model)
+    report_path = evaluation.claim(settings, "report.html")
+    table = read_table(files.absolute(settings.labels), "path")
+    names = list(model.card.targets)
+    columns = tuple(name + MEASURED if name + MEASURED in table else name for name in names)
+    labels = join(list_images(settings.images), table, columns)
+    rows = np.flatnonzero(labels.splits == settings.split)
+    sources = [labels.files[row] for row in rows]
+    cut = Scorer([crop_cache.Crops()], "cpu", cores())
+    batches = (cut(sources[start : start + _AT_ONCE]) for start in range(0, len(rows), _AT_ONCE))
+    crops, usable = crop_cache.unpack(batches, "crop", len(rows))
+    is_good = usable & labels.good(settings.good_share)[rows] & np.isfinite(labels.values[rows, 0])
+    if is_good.sum() < 3:
+        raise InputError(
+            f"only {is_good.sum()} good images belong to {settings.split} participants"
+        )
+
+    good, truth = crops[is_good], labels.values[rows[is_good]]
+    estimates = np.stack([estimate(model, good, level, settings.seed) for level in SEVERITIES])
+    figures = {
+        f"severity_{level}" if level else "clean": agreements(names, estimates[level], truth)
+        for level in SEVERITIES
+    }
+    figures["clean_with_poor"] = agreements(
+        names, estimate(model, crops[usable]), labels.values[rows[usable]]
+    )
+    misses = [
+        trait_accuracy.Miss(
+            files.printable(labels.files[rows[is_good][n]].path).rpartition("/")[2],
+            degraded(good, n, level, settings.seed),
+            estimates[level, n, 0],
+            truth[n, 0],
+        )
+        for level in (0, 5)
+        for n in np.argsort(-np.abs(estimates[level, :, 0] - truth[:, 0]))[:_MISSES]
+    ]
+    evaluation.write_figures(settings, model, {"degradations": figures})
+    files.write(report_path, trait_accuracy.report(figures, estimates[..., 0], truth[:, 0], misses))
+    cells = [(names[0], *trait_accuracy.HEADER[1:]), *trait_accuracy.table_rows(figures, names[0])]
+    lines = [f"{first:16}" + "".join(f"{cell:>13}" for cell in rest) for first, *rest in cells]
+    return "\n".join([*lines, f"Report: {report_path}"])
