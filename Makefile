@@ -14,7 +14,7 @@ test: everything
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest
+	$(AROUND_PYTEST) $(BIN)/pytest
 
 benchmark: everything
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -4,7 +4,7 @@ images: data/odir5k-full
 labels: out/odir5k.parquet
 out: out/traits
 recipe: fast
-epochs: 100
+epochs: 75
 batch_size: 32
 compile: true
 ray: local

@@ -20,6 +20,7 @@ from dart.storage.columns import to_column
 from dart.storage.local import File
 
 _METADATA = b"dart"
+_MOST_CSV_COLUMNS = 16_384  # as many as a spreadsheet opens
 
 
 def table_schema(estimators: Sequence[Estimator]) -> pa.Schema:
@@ -48,6 +49,9 @@ class Output:
             raise InputError(f"{out}: the output's name must end in .parquet or .csv")
         self._is_csv = self.path.lower().endswith(".csv")
         self.schema = table_schema(estimators)
+        width = sum(getattr(kind, "list_size", 1) for kind in self.schema.types)
+        if self._is_csv and width > _MOST_CSV_COLUMNS:
+            raise InputError(f"{width:,} columns are too many for CSV: write .parquet instead")
         self.parts = Parts(self.path + PARTS_SUFFIX, estimators)
 
     def claim(self, overwrite: bool) -> None:

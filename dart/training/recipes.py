@@ -37,5 +37,5 @@ def paper_rate(done: float) -> float:
 
 RECIPES = {
     "paper": Recipe(PaperObjective, paper_augment, paper_rate, 35, 256, 1e-6, muon=False),
-    "fast": Recipe(FastObjective, fast_augment, partial(warm_hold_decay, 4e-3), 60, 32, 0.05, True),
+    "fast": Recipe(FastObjective, fast_augment, partial(warm_hold_decay, 4e-3), 75, 32, 0.05, True),
 }

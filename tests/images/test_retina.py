@@ -45,3 +45,12 @@ def test_a_map_goes_back_where_it_came_from():
     found = find_retina(image)
     back = uncrop(crop(spot, found, 224), found, 600, 900)
     assert np.argwhere(back > 127).mean(axis=0) == pytest.approx([100, 640], abs=1)
+
+
+def test_a_glowing_surround_is_left_out():
+    image = np.zeros((605, 700, 3), np.uint8)
+    image[15:-15] = (18, 45, 30)
+    cv2.circle(image[30:-30], (350, 272), 320, (240, 130, 20), -1)
+    found = find_retina(image)
+    assert found.radius * 700 == pytest.approx(320, abs=3)
+    assert not (crop(image, found, 224) == (18, 45, 30)).all(axis=2).any()

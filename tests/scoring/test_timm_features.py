@@ -52,6 +52,11 @@ def test_flattening_has_a_limit(photographs, tiny_timm, monkeypatch):
         dart.score(photographs, add=f"timm:{tiny_timm}:flat")
 
 
+def test_flat_features_are_too_wide_for_csv(photographs, tiny_timm, cli, tmp_path):
+    options = ["--add", f"timm:{tiny_timm}:flat"]
+    assert "too many for CSV" in cli("score", photographs, tmp_path / "s.csv", *options, status=2)
+
+
 def test_an_unknown_model_is_an_error(photographs):
     with pytest.raises(ValueError, match="timm has no model"):
         dart.score(photographs, add="timm:resnet19")
