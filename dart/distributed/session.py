@@ -46,6 +46,10 @@ def _start_private(stack: ExitStack) -> None:
         # Bind to loopback. Otherwise Ray finds its address from the route to 8.8.8.8.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_worker_niceness": "0",
+        # Ray Data makes Ray's core print an error about actor arguments on every healthy run.
+        "RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal"),
+        # By default an idle worker lives a second, and its successor repeats every import.
+        "RAY_idle_worker_killing_time_threshold_ms": "120000",
         "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     }
     if os.path.exists("/sys/class/net/lo"):

@@ -21,6 +21,8 @@ from dart.training.loop import Batch, Plan, fit
 _SAMPLES_PER_DATASET = 2048
 _SAMPLES_PER_BLOCK = 128
 _ATTEMPTS = 3
+# For all workers together. Whole CPUs would leave a small machine none for Ray Data.
+_TRAINING_CPUS = 0.5
 
 
 def fit_on_ray(plan: Plan, address: str, workers: int, device: str) -> None:
@@ -39,8 +41,7 @@ def fit_on_ray(plan: Plan, address: str, workers: int, device: str) -> None:
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers,
                 use_gpu=use_gpu,
-                # Whole CPUs would leave a small machine none for Ray Data, and it would hang.
-                resources_per_worker={"CPU": 0.5 / workers, "GPU": int(use_gpu)},
+                resources_per_worker={"CPU": _TRAINING_CPUS / workers, "GPU": int(use_gpu)},
             ),
             run_config=ray.train.RunConfig(
                 storage_path=scratch, failure_config=ray.train.FailureConfig(_ATTEMPTS - 1)
@@ -74,12 +75,13 @@ def _feed(samples: ray.ObjectRef, numbers: range, batch_size: int) -> Iterator[B
     long as its consumer is the slower side.
     """
     length = batch_size * -(-_SAMPLES_PER_DATASET // batch_size)
+    cpus = min(1, ray.cluster_resources()["CPU"] - _TRAINING_CPUS)
 
     def make(start: int) -> ray.data.Dataset:
         part = numbers[start : start + length]
         ids = ray.data.range(len(part), override_num_blocks=-(-len(part) // _SAMPLES_PER_BLOCK))
         ids.context.execution_options.preserve_order = True
-        made = ids.map_batches(partial(_make, samples, part), batch_size=None, num_cpus=0.5)
+        made = ids.map_batches(partial(_make, samples, part), batch_size=None, num_cpus=cpus)
         return made.materialize()
 
     with ThreadPoolExecutor(1) as pool:
