@@ -3,6 +3,7 @@ UV := $(shell command -v uv >/dev/null && uv --version >/dev/null 2>&1 && echo u
 BIN := .venv/bin
 # pywuffs is built from source, so it is left out where there is no compiler.
 FAST_PNG := $(shell command -v c++ >/dev/null && echo --extra fast-png)
+# SANDBOX may name a command that takes the network away. The install test alone downloads.
 
 .PHONY: demo test benchmark base everything
 
@@ -14,7 +15,8 @@ test: everything
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(AROUND_PYTEST) $(BIN)/pytest
+	$(BIN)/pytest tests/test_install.py
+	$(SANDBOX) $(BIN)/pytest --ignore tests/test_install.py
 
 benchmark: everything
 	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -8,8 +8,7 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
-import dart
-from tests.support import ROOT
+from tests.support import DART, ROOT
 
 
 def run(*arguments, **options):
@@ -36,11 +35,21 @@ def test_a_clean_environment_scores(source, photographs, tmp_path):
     run(*install, "--only-binary=:all:", *built, package, cwd=tmp_path, env=no_compiler)
     assert "torch" not in run(*uv, "pip", "freeze", "--python", programs / "python", cwd=tmp_path)
 
-    run(programs / "dart", "score", photographs, "s.parquet", "--add", "measured", cwd=tmp_path)
-    expected = dart.score(photographs)["fd"].to_pylist()
-    assert pq.read_table(tmp_path / "s.parquet")["fd"].to_pylist() == pytest.approx(
-        expected, abs=1e-3
-    )
+    sandbox = os.environ.get("SANDBOX", "").split()
+    for name, dart in ("installed", [programs / "dart"]), ("checkout", DART):
+        run(
+            *sandbox,
+            *dart,
+            "score",
+            photographs,
+            f"{name}.parquet",
+            "--add",
+            "measured",
+            cwd=tmp_path,
+        )
+    found, expected = (pq.read_table(tmp_path / f"{n}.parquet") for n in ("installed", "checkout"))
+    for name in "fd", "fd_measured":
+        assert found[name].to_pylist() == pytest.approx(expected[name].to_pylist(), abs=1e-3)
     refusal = subprocess.run(
         [programs / "dart-retina", "train", "vessels", "a", "b"], capture_output=True
     )

@@ -1,5 +1,6 @@
 """The `dart` command."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from dart.errors import DartError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     _log_to_terminal()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be shown
     try:
         command, settings = parse(arguments)
         print(import_module(f"dart.workflows.{command.replace(' ', '_')}").run(settings))

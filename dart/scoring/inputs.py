@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -19,6 +20,8 @@ from dart.storage.tables import TABLE_SUFFIXES, Table, read_table
 
 Source = File | np.ndarray
 PARTS_SUFFIX = ".parts"
+# pandas writes 12 as 12.0 once a column has a gap.
+_FLOAT_TAIL = re.compile(r"^(\d+)\.0$")
 _REQUESTS = 32
 # From this many objects under one prefix, listing it beats asking for each.
 _WORTH_LISTING = 1000
@@ -127,7 +130,7 @@ def identities(table: Table) -> list[Identity]:
     named = [identify(path.replace("\\", "/")) for path in table.text("path")]
     for column in Identity._fields:
         for row, cell in enumerate(table.text(column) if column in table else []):
-            value = _eye(table, cell) if column == "eye" else cell
+            value = _eye(table, cell) if column == "eye" else _FLOAT_TAIL.sub(r"\1", cell)
             if value:
                 named[row] = named[row]._replace(**{column: value})
     return named

@@ -1,5 +1,6 @@
 """Objects in S3, or in any store that AWS_ENDPOINT_URL names."""
 
+import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,8 +20,10 @@ class S3Store:
     """s3fs and botocore retry what may pass. What still fails stops the job."""
 
     def __init__(self) -> None:
+        # With botocore's doubling pauses, these attempts outlast a short outage.
+        retries = {"mode": "standard", "total_max_attempts": int(os.getenv("AWS_MAX_ATTEMPTS", 12))}
         self._s3 = s3fs.S3FileSystem(
-            use_listings_cache=False, config_kwargs={"max_pool_connections": 64}
+            use_listings_cache=False, config_kwargs={"max_pool_connections": 64, "retries": retries}
         )
 
     def absolute(self, path: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 
@@ -114,3 +115,15 @@ def test_a_missing_bucket_or_prefix_is_an_error(s3, cli, tmp_path, images):
 )
 def test_pools_fit_the_cluster(resources, device, pool):
     assert plan_pool(resources, 10, device) == pool
+
+
+def test_an_unreachable_store_stops_the_job(s3, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        environment = os.environ | {"AWS_ENDPOINT_URL": url, "AWS_MAX_ATTEMPTS": "1"}
+        arguments = ["score", "s3://eyes/all", tmp_path / "s.csv"]
+        done = subprocess.run([*DART, *arguments], capture_output=True, text=True, env=environment)
+    assert done.returncode == 1
+    assert "the store failed" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -59,7 +59,7 @@ def test_clutter_is_counted_and_odd_names_are_scored(folder, cli, tmp_path):
 
 def test_a_manifests_columns_win_over_names(folder):
     (folder / "m.csv").write_text(
-        "Path;Participant;Eye;Visit\n001_left.jpg;0042;OD;2\n000_left.jpg;;;\n001_left.jpg;x;L;\n"
+        "Path;Participant;Eye;Visit\n001_left.jpg;0042;OD;2.0\n000_left.jpg;;;\n001_left.jpg;x;L;\n"
     )
     table = dart.score(folder / "m.csv")
     assert [tuple(row.values()) for row in table.select([1, 2, 3]).to_pylist()] == [
