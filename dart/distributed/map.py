@@ -34,11 +34,8 @@ def map_on_ray(
     build: Callable[[str, int], Stage], batches: Sequence[Any], address: str, device: str
 ) -> Iterator[Any]:
     """Each batch's result, in any order. Both must be JSON. `build` takes device and threads."""
-    with connected(address):
-        resources = ray.cluster_resources()
-        if device == "cuda" and address == "local" and not resources.get("GPU"):
-            raise InputError("the device is cuda, but Ray finds no GPU")
-        pool = plan_pool(resources, len(batches), device)
+    with connected(address, gpus=int(device == "cuda")):
+        pool = plan_pool(ray.cluster_resources(), len(batches), device)
         items = [{"json": json.dumps(batch)} for batch in batches]
         dataset = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
             _Actor,

@@ -19,7 +19,7 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 
 
 @contextmanager
-def connected(address: str) -> Iterator[None]:
+def connected(address: str, gpus: int) -> Iterator[None]:
     """`address` may be 'local'. A program that already runs Ray keeps its own connection."""
     with ExitStack() as stack:
         if not ray.is_initialized():
@@ -30,6 +30,9 @@ def connected(address: str) -> Iterator[None]:
                     _start_private(stack)
                 else:
                     _join(address)
+        # A cluster may still grow, but on one machine Ray would wait for ever.
+        if address == "local" and (found := int(ray.cluster_resources().get("GPU", 0))) < gpus:
+            raise InputError(f"the device is cuda, but Ray finds {found} of the {gpus} GPUs needed")
         stack.enter_context(_quiet_data())
         yield
 

@@ -29,7 +29,8 @@ def fit_on_ray(plan: Plan, address: str, workers: int, device: str) -> None:
     if plan.batch_size % workers:
         raise InputError(f"a batch of {plan.batch_size} does not divide among {workers} workers")
     is_private = address == "local" and not ray.is_initialized()
-    with connected(address), TemporaryDirectory() as scratch:
+    gpus = workers if device == "cuda" else 0
+    with connected(address, gpus), TemporaryDirectory() as scratch:
         resources = ray.cluster_resources()
         use_gpu = device == "cuda" or (device == "auto" and resources.get("GPU", 0) >= workers)
         # The crops go to the object store once. Workers get the plan without them.

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections import Counter
 
 import pyarrow.parquet as pq
 import pytest
@@ -14,6 +15,11 @@ import pytest
 import dart
 from dart.distributed.map import Pool, plan_pool
 from tests.support import DART, command, rows
+
+
+def keys_in_parts(folder):
+    parts = folder.glob("*.parts/*/*.parquet")
+    return Counter(key for part in parts for key in pq.read_table(part)["__key__"].to_pylist())
 
 
 @pytest.fixture(scope="module")
@@ -72,11 +78,13 @@ def test_a_killed_job_resumes(many, expected, tmp_path, ray):
         os.killpg(job.pid, signal.SIGKILL)
     assert job.returncode == -signal.SIGKILL
     assert not out.exists()
+    finished = keys_in_parts(tmp_path)
     said = command(*arguments).stdout
     assert 0 < int(re.search(r"Already scored: ([\d,]+)", said)[1].replace(",", "")) < len(expected)
     assert rows(out, many) == expected
-    scored = sum(pq.read_metadata(part).num_rows for part in tmp_path.glob("*.parts/*/*.parquet"))
-    assert scored == len(expected)
+    # Only work in flight may be done twice: a Ray actor can outlive its driver by a moment.
+    times_scored = keys_in_parts(tmp_path)
+    assert {times_scored[key] for key in finished} == {1}
 
 
 def test_a_file_that_cannot_be_fetched_stops_a_ray_job(folder, tmp_path):

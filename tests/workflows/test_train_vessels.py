@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import shutil
+import subprocess
 
 import cv2
 import numpy as np
@@ -10,7 +12,7 @@ from PIL import Image
 import dart
 from dart.metrics import dice
 from dart.models.folder import load
-from tests.support import command
+from tests.support import DART, command
 
 TINY = ["--size", "256", "--batch-size", "2"]
 
@@ -83,3 +85,23 @@ def test_a_mask_of_another_size_is_named(annotated, cli, tmp_path):
     for mask in (data / "masks").iterdir():
         Image.open(mask).resize((100, 100)).save(mask)
     assert "has shape (100, 100)" in cli("train", "vessels", data, tmp_path / "m", *TINY, status=2)
+
+
+def test_missing_gpus_are_not_waited_for(annotated, tmp_path):
+    arguments = [
+        "train",
+        "vessels",
+        annotated,
+        tmp_path / "m",
+        *TINY,
+        "--ray",
+        "local",
+        "--device",
+        "cuda",
+    ]
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(
+        [*DART, *arguments], capture_output=True, text=True, env=hidden, timeout=200
+    )
+    assert done.returncode == 2
+    assert "0 of the 1 GPUs" in done.stderr
