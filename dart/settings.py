@@ -20,6 +20,9 @@ def _several(value: Any) -> Any:
 Location = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+GoodShare = Annotated[
+    float, Field(default=0.6, gt=0, le=1, description="the best share by elvd counts as good")
+]
 _IMAGES = "a file, folder, glob, or table with a path column; local or s3://"
 _MASKS = "a table of path and mask, or a folder with such a manifest.csv"
 
@@ -118,7 +121,7 @@ class TrainTraits(Training):
         "resnet18.fb_swsl_ig1b_ft_in1k", description="the paper recipe's timm model"
     )
     model: Location | None = Field(None, description="the vessel model that measured the labels")
-    good_share: float = Field(0.6, gt=0, le=1, description="the best share by elvd is trained on")
+    good_share: GoodShare
 
 
 class Evaluation(Settings):
@@ -141,7 +144,7 @@ class EvaluateTraits(Evaluation):
     positional = ("images", "labels", "out")
     images: Location = Field(description=_IMAGES)
     labels: Location = Field(description="a table of path and the model's targets")
-    good_share: float = Field(0.6, gt=0, le=1, description="the best share by elvd counts as good")
+    good_share: GoodShare
     seed: int = Field(0, ge=0, description="fixes the degradations")
 
 

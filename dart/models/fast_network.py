@@ -12,11 +12,8 @@ from dart.models.layers import (
     local_contrast,
     to_float,
 )
+from dart.models.trait_shapes import GRID, MAPS
 from dart.vessels.fractal import RADII
-
-SIZE = 224
-GRID = SIZE // 4
-MAPS = 2  # centre-line density and vessel density
 
 
 class FastNetwork(nn.Module):

@@ -9,13 +9,12 @@ import pyarrow as pa
 
 from dart.models.folder import Model
 from dart.models.runtime import Runtime
+from dart.models.trait_shapes import GRID, MAPS, SIZE
 from dart.scoring.estimators import Estimator, ModelEstimator, Outputs
 from dart.vessels.fractal import skeleton
 from dart.vessels.masks import vessel_mask, visible
 
-SIZE = 224
-GRID = SIZE // 4
-_SHAPES = {"crop": (SIZE, SIZE, 3), "maps": (GRID, GRID, 2)}
+_SHAPES = {"crop": (SIZE, SIZE, 3), "maps": (GRID, GRID, MAPS)}
 
 
 class Crops(Estimator):

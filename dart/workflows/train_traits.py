@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dart.errors import InputError, require_train_extra
-from dart.models import folder
+from dart.models import folder, trait_shapes
 from dart.scoring.estimators import IDENTIFIERS, OUTCOME, Estimator
 from dart.scoring.inputs import key, list_images
 from dart.scoring.output import recorded_provenance
@@ -48,7 +48,7 @@ def run(settings: TrainTraits) -> str:
         kind="traits",
         architecture=settings.recipe,
         arguments={"targets": len(targets)},
-        input_size=crop_cache.SIZE,
+        input_size=trait_shapes.SIZE,
         targets=targets,
         teacher=teacher_hash,
         training_data={"images": _counts(part, used), "credit": settings.credit},
