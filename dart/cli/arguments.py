@@ -6,7 +6,8 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from dart import __version__
 from dart.errors import InputError
-from dart.settings import COMMANDS, Settings
+from dart.settings import COMMANDS
+from dart.settings.base import Settings
 
 _GROUPS = {"train": "Train a model.", "evaluate": "Measure a model's accuracy."}
 

@@ -10,7 +10,8 @@ import simplejpeg
 from dart.errors import InputError
 from dart.images.synthetic import synthesise
 from dart.metrics import pearson
-from dart.settings import Demo, Score
+from dart.settings.scoring import Score
+from dart.settings.study import Demo
 from dart.storage import files
 from dart.storage.tables import read_table
 from dart.workflows import score

@@ -9,7 +9,7 @@ from dart.reports import trait_accuracy
 from dart.resources import cores
 from dart.scoring.inputs import list_images
 from dart.scoring.stage import Scorer
-from dart.settings import EvaluateTraits
+from dart.settings.models import EvaluateTraits
 from dart.storage import files
 from dart.storage.tables import read_table
 from dart.training import crop_cache

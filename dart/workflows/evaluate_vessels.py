@@ -12,7 +12,7 @@ from dart.errors import InputError
 from dart.models.folder import Model, load_kind
 from dart.resources import in_threads
 from dart.scoring.segmenter import Segmenter
-from dart.settings import EvaluateVessels
+from dart.settings.models import EvaluateVessels
 from dart.storage import export, files
 from dart.storage.columns import to_table
 from dart.training.annotations import read_annotations

@@ -4,7 +4,7 @@ from typing import Any
 
 from dart.errors import InputError
 from dart.models.folder import Model
-from dart.settings import Evaluation
+from dart.settings.models import Evaluation
 from dart.storage import files
 
 FORMAT_VERSION = 1

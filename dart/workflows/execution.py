@@ -12,7 +12,7 @@ from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import key
 from dart.scoring.parts import Parts
 from dart.scoring.stage import Scorer, result_schema
-from dart.settings import Job
+from dart.settings.base import Job
 from dart.storage.local import File
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from dart.scoring.estimators import choose
 from dart.scoring.inputs import Listing, list_images
 from dart.scoring.output import Output, table_schema, with_identifiers
-from dart.settings import Score, ScoreInMemory
+from dart.settings.scoring import Score, ScoreInMemory
 from dart.storage.local import File
 from dart.workflows.execution import fill, rows_at_once, scorer_here
 

@@ -13,7 +13,7 @@ from dart.scoring.estimators import IDENTIFIERS, OUTCOME, Estimator
 from dart.scoring.inputs import key, list_images
 from dart.scoring.output import recorded_provenance
 from dart.scoring.parts import Parts
-from dart.settings import TrainTraits
+from dart.settings.models import TrainTraits
 from dart.storage import files
 from dart.storage.tables import Table, read_table
 from dart.training import crop_cache

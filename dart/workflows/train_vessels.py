@@ -12,7 +12,7 @@ from dart.images.crop import crop
 from dart.models import folder
 from dart.resources import in_threads
 from dart.scoring.segmenter import Segmenter
-from dart.settings import TrainVessels
+from dart.settings.models import TrainVessels
 from dart.storage import files
 from dart.training.annotations import Annotation, read_annotations
 from dart.training.quality import Grades, read_grades

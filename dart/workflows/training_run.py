@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from dart.errors import InputError
 from dart.models.folder import CARD
 from dart.models.runtime import choose_device
-from dart.settings import Training
+from dart.settings.models import Training
 from dart.storage import files
 
 if TYPE_CHECKING:

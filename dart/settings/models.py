@@ -1,0 +1,85 @@
+"""Settings for training and evaluating the vessel and trait models."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from dart.settings.base import IMAGES, Job, Location, Names, Settings
+
+GoodShare = Annotated[
+    float, Field(default=0.6, gt=0, le=1, description="the best share by elvd counts as good")
+]
+_MASKS = "a table of path and mask, or a folder with such a manifest.csv"
+
+
+class Training(Job):
+    out: Location = Field(description="the model folder to write")
+    overwrite: bool = Field(False, description="replace a model or run made in another way")
+    seed: int = Field(0, ge=0, description="fixes the starting weights and the samples")
+    workers: int = Field(1, ge=1, description="training processes, each with a GPU if present")
+    threads: int | None = Field(None, ge=1, description="per process (default: its share of cores)")
+    compile: bool = Field(False, description="use torch.compile: faster, but needs a C++ compiler")
+    credit: str = Field("", description="the training data's sources and terms, for the card")
+
+
+class TrainVessels(Training):
+    """Train the vessel segmenter on expert masks. A rerun resumes."""
+
+    positional = ("data", "out")
+    data: Location = Field(description=_MASKS)
+    grades: Location | None = Field(
+        None, description="a table of path and grade (good, usable, reject) to fit elvd to"
+    )
+    size: int = Field(1024, ge=64, le=2048, multiple_of=32, description="the input's side")
+    steps: int = Field(20_000, ge=1, description="optimiser steps")
+    batch_size: int = Field(4, ge=1, description="patches per step")
+    weight: Names = Field((), description="SOURCE=N draws a source N times as often; 0 omits it")
+
+
+class TrainTraits(Training):
+    """Train a model to estimate traits from degraded photographs. A rerun resumes."""
+
+    positional = ("images", "labels", "out")
+    images: Location = Field(description=IMAGES)
+    labels: Location = Field(description="a table of path and the numbers to learn")
+    target: Names = Field((), description="a column to learn (default: every measured trait)")
+    recipe: Literal["fast", "paper"] = Field("fast", description="dart's network or the paper's")
+    epochs: int | None = Field(None, ge=1, description="passes over the data (default: by recipe)")
+    batch_size: int | None = Field(None, ge=2, description="images per step (default: by recipe)")
+    backbone: str = Field(
+        "resnet18.fb_swsl_ig1b_ft_in1k", description="the paper recipe's timm model"
+    )
+    model: Location | None = Field(None, description="the vessel model that measured the labels")
+    good_share: GoodShare
+
+
+class Evaluation(Settings):
+    out: Location = Field(description="the folder for the results")
+    model: Location | None = Field(None, description="a model folder (default: the shipped one)")
+    split: Literal["test", "validation", "train"] = Field("test", description="the images to use")
+    overwrite: bool = Field(False, description="replace earlier results")
+
+
+class EvaluateVessels(Evaluation):
+    """Compare the segmenter's masks and traits with the experts'."""
+
+    positional = ("data", "out")
+    data: Location = Field(description=_MASKS)
+
+
+class EvaluateTraits(Evaluation):
+    """Compare a trait model with labels, on clean and degraded photographs."""
+
+    positional = ("images", "labels", "out")
+    images: Location = Field(description=IMAGES)
+    labels: Location = Field(description="a table of path and the model's targets")
+    good_share: GoodShare
+    seed: int = Field(0, ge=0, description="fixes the degradations")
+
+
+COMMANDS: dict[str, type[Settings]] = {
+    "train vessels": TrainVessels,
+    "train traits": TrainTraits,
+    "evaluate vessels": EvaluateVessels,
+    "evaluate traits": EvaluateTraits,
+}

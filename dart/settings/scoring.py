@@ -1,0 +1,32 @@
+"""Settings for scoring photographs."""
+
+from pydantic import Field, field_validator
+
+from dart.settings.base import IMAGES, Job, Location, Locations, Names, Settings
+
+
+class ScoreInMemory(Job):
+    add: Names = Field((), description="more columns: measured, embedding or timm:NAME[:flat]")
+    model: Locations = Field((), description="a model folder to use in place of a shipped one")
+
+    @field_validator("add")
+    @classmethod
+    def _known(cls, values: tuple[str, ...]) -> tuple[str, ...]:
+        names = {part.strip() for value in values for part in value.split(",")}
+        names = {name if name.startswith("timm:") else name.lower() for name in names}
+        for name in names:
+            if name not in ("measured", "embedding") and not name.startswith("timm:"):
+                raise ValueError(f"{name!r} is not measured, embedding or timm:NAME")
+        return tuple(sorted(names))
+
+
+class Score(ScoreInMemory):
+    """Write one row of vessel traits for every photograph. A rerun resumes."""
+
+    positional = ("images", "out")
+    images: Location = Field(description=IMAGES)
+    out: Location = Field(description="the table to write: .parquet or .csv")
+    overwrite: bool = Field(False, description="replace a table made in another way")
+
+
+COMMANDS: dict[str, type[Settings]] = {"score": Score}
