@@ -9,24 +9,23 @@ from PIL import Image
 from dart.models.paper_network import PaperNetwork
 from dart.resources import cores, in_threads
 
-BATCH = 32
-
 
 class Published:
     """Decoding and the network each use every core. Speed does not depend on the weights."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: str = "cpu", batch: int = 32) -> None:
+        self._device, self._batch = device, batch
         torch.set_num_threads(cores())
-        self._network = PaperNetwork(targets=1, backbone="resnet18.a1_in1k").eval()
+        self._network = PaperNetwork(targets=1, backbone="resnet18.a1_in1k").eval().to(device)
 
     def files(self, paths: list[Path]) -> None:
-        for start in range(0, len(paths), BATCH):
-            self.crops(np.stack(in_threads(load, paths[start : start + BATCH])))
+        for start in range(0, len(paths), self._batch):
+            self.crops(np.stack(in_threads(load, paths[start : start + self._batch])))
 
     def crops(self, crops: np.ndarray) -> None:
         with torch.inference_mode():
-            for batch in torch.from_numpy(crops).split(BATCH):
-                self._network(batch)
+            for batch in torch.from_numpy(crops).split(self._batch):
+                self._network(batch.to(self._device))["traits"].cpu()
 
 
 def load(path: Path) -> np.ndarray:

@@ -10,18 +10,22 @@ privacy.silence_libraries()
 if TYPE_CHECKING:
     from dart.images.degradation import degrade
     from dart.vessels.fractal import fractal_dimension
+    from dart.workflows.cohort import cohort
+    from dart.workflows.predict import predict
     from dart.workflows.score import score
     from dart.workflows.segment import segment
+    from dart.workflows.tune import tune
 
-__all__ = ["degrade", "fractal_dimension", "score", "segment"]
-__version__ = "0.1.0"
+__all__ = ["cohort", "degrade", "fractal_dimension", "predict", "score", "segment", "tune"]
+__version__ = "0.2.0"
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {
     "degrade": "dart.images.degradation",
     "fractal_dimension": "dart.vessels.fractal",
-    "score": "dart.workflows.score",
-    "segment": "dart.workflows.segment",
+    **{
+        name: f"dart.workflows.{name}" for name in ("score", "segment", "cohort", "tune", "predict")
+    },
 }
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+Z_95 = 1.96
+
 
 def dice(found: np.ndarray, truth: np.ndarray) -> float:
     total = np.count_nonzero(found) + np.count_nonzero(truth)

@@ -1,9 +1,5 @@
 import os
 import shutil
-import socket
-import subprocess
-import sys
-import time
 from importlib import resources
 from types import SimpleNamespace
 
@@ -69,44 +65,24 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
     """An S3 server on loopback with an empty bucket: MinIO if it is installed, else moto's."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    user, secret = "tester", "not-a-real-secret"
-    server = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    if minio := shutil.which("minio"):
-        home = tmp_path_factory.mktemp("minio")
-        server = [minio, "server", home, "--address", f"127.0.0.1:{port}"]
-    quiet = dict.fromkeys(("MINIO_UPDATE", "MINIO_CALLHOME_ENABLE", "MINIO_BROWSER"), "off")
-    environment = os.environ | quiet | {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": secret}
-    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with (
-        subprocess.Popen(server, env=environment, **silent) as process,
-        pytest.MonkeyPatch.context() as patch,
-    ):
+    from cluster.local import S3Server
+
+    server = S3Server(tmp_path_factory.mktemp("s3"))
+    with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
-        patch.setenv("AWS_ACCESS_KEY_ID", user)
-        patch.setenv("AWS_SECRET_ACCESS_KEY", secret)
-        try:
-            yield SimpleNamespace(client=_with_bucket(port), checks_keys=bool(minio))
-        finally:
-            process.kill()
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
+        with server.with_bucket("eyes") as client:
+            yield SimpleNamespace(client=client, server=server)
 
 
-def _with_bucket(port):
-    import s3fs
-
-    for _ in range(300):
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                break
-        time.sleep(0.1)
-    client = s3fs.S3FileSystem(use_listings_cache=False)
-    client.mkdir("eyes")
-    return client
+@pytest.fixture(scope="session")
+def many(photographs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("many")
+    for copy in range(300):
+        shutil.copytree(photographs, folder / f"{copy:03}", copy_function=os.link)
+    return folder
 
 
 @pytest.fixture(scope="session")

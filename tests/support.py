@@ -44,3 +44,31 @@ def column(table, name):
 
 def population_sd(trait):
     return load_kind("traits").card.targets[trait]["sd"]
+
+
+def dicom(image, syntax=None, frame=None, **header):
+    """An ophthalmic photograph. `frame` is its pixels, already compressed in the given syntax."""
+    from pydicom import Dataset, encaps, uid
+
+    file = Dataset()
+    file.SOPClassUID, file.SOPInstanceUID = uid.OphthalmicPhotography8BitImageStorage, "1.2.3"
+    file.set_pixel_data(image, "RGB" if image.ndim == 3 else "MONOCHROME2", 8 * image.itemsize)
+    if frame:
+        file.file_meta.TransferSyntaxUID, file.PixelData = (
+            syntax,
+            encaps.encapsulate([bytes(frame)]),
+        )
+        file["PixelData"].VR = "OB"
+    elif syntax == uid.RLELossless:
+        file.compress(syntax)
+    elif syntax:
+        file.file_meta.TransferSyntaxUID = syntax
+    usual = {
+        "Modality": "OP",
+        "PatientID": "007",
+        "PatientName": "Secret^Name",
+        "StudyDate": "20100305",
+    }
+    file.update(usual | {"ImageLaterality": "R"} | header)
+    file.save_as(buffer := io.BytesIO(), enforce_file_format=True)
+    return buffer.getvalue()

@@ -7,7 +7,8 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 from dart import __version__
 from dart.errors import InputError
 from dart.settings import COMMANDS
-from dart.settings.base import Settings
+from dart.settings.base import Settings, Step
+from dart.settings.submit import Submit
 
 _GROUPS = {"train": "Train a model.", "evaluate": "Measure a model's accuracy."}
 
@@ -17,14 +18,20 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
-def parse(arguments: Sequence[str] | None) -> tuple[str, Settings]:
-    values = vars(_parser().parse_args(arguments))
+def parse(arguments: Sequence[str] | None) -> list[Step]:
+    """Everything to be run, checked before any of it starts."""
+    known, rest = (parser := _parser()).parse_known_args(arguments)
+    values = vars(known)
+    # argparse takes no more KEY=VALUE once it has met an option.
+    if rest and ("overrides" not in values or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     command = values.pop("command")
-    if command == "run":
-        from dart.cli.jobs import read_job
+    if command in COMMANDS:
+        return [Step(command, COMMANDS[command].parse(values))]
+    from dart.cli.jobs import read_job
 
-        command, values = read_job(values["job"], values["overrides"])
-    return command, COMMANDS[command].parse(values)
+    steps = read_job(values.pop("job"), [*values.pop("overrides"), *rest])
+    return steps if command == "run" else [Step(command, Submit.parse(values | {"steps": steps}))]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -39,15 +46,22 @@ def _parser() -> argparse.ArgumentParser:
         child = groups[group].add_parser(name, help=settings.__doc__, description=settings.__doc__)
         child.set_defaults(command=command)
         _add_fields(child, settings)
-    run = groups[""].add_parser("run", help="Run the command that a YAML job file describes.")
-    run.add_argument("job", metavar="JOB.yaml")
-    run.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="replaces the file's value")
-    run.set_defaults(command="run")
+    for command, summary in (
+        ("run", "Run the commands in a YAML job file."),
+        ("submit", Submit.__doc__),
+    ):
+        child = groups[""].add_parser(command, help=summary, description=summary)
+        child.add_argument("job", metavar="JOB.yaml")
+        child.add_argument(
+            "overrides", nargs="*", metavar="KEY=VALUE", help="replaces the file's value"
+        )
+        child.set_defaults(command=command)
+    _add_fields(child, Submit)
     return parser
 
 
 def _add_fields(parser: argparse.ArgumentParser, settings: type[Settings]) -> None:
-    fields = dict(settings.model_fields)
+    fields = {name: field for name, field in settings.model_fields.items() if field.description}
     for name in settings.positional:
         parser.add_argument(name, metavar=name.upper(), help=fields.pop(name).description)
     for name, field in fields.items():
@@ -56,7 +70,7 @@ def _add_fields(parser: argparse.ArgumentParser, settings: type[Settings]) -> No
             options["action"] = "store_true"
         elif get_origin(field.annotation) is tuple:
             options["action"] = "append"
-        elif field.default not in (None, ""):
+        elif not field.is_required() and field.default not in (None, ""):
             options["help"] += f" (default: {field.default})"
         if get_origin(field.annotation) is Literal:
             options["choices"] = get_args(field.annotation)

@@ -15,8 +15,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be shown
     try:
-        command, settings = parse(arguments)
-        print(import_module(f"dart.workflows.{command.replace(' ', '_')}").run(settings))
+        for command, settings in parse(arguments):
+            print(
+                import_module(f"dart.workflows.{command.replace(' ', '_')}").run(settings),
+                flush=True,
+            )
     except DartError as error:
         print("dart:", *str(error).split(), file=sys.stderr)
         return error.exit_status

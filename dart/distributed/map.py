@@ -1,74 +1,74 @@
-"""Run a stage over batches in a Ray Data actor pool."""
+"""Run stages over batches in Ray Data actor pools."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
+import pyarrow as pa
 import ray
 import ray.data
 
+from dart.distributed.pools import plan_pools
 from dart.distributed.session import connected
 from dart.errors import DartError, InputError
 
-Stage = Callable[[Any], Any]
+Stage = Callable[[Any, bytes], Any]
 
 
-@dataclass(frozen=True)
-class Pool:
-    actors: int
-    cpus: int
-    gpus: int
+class Work(Protocol):
+    """Builds each kind of stage for a device. `decode` gives the bytes that `infer` takes."""
+
+    def fused(self, device: str) -> Stage: ...
+    def decode(self, device: str) -> Stage: ...
+    def infer(self, device: str) -> Stage: ...
 
 
-def plan_pool(resources: dict[str, float], batches: int, device: str) -> Pool:
-    """An actor per GPU with its share of the cores to decode for it, or else one per core."""
-    cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
-    if device == "cuda" or (device == "auto" and gpus):
-        return Pool(max(1, min(gpus, batches)), max(1, min(8, cpus // max(1, gpus))), 1)
-    return Pool(max(1, min(cpus, batches)), 1, 0)
-
-
-def map_on_ray(
-    build: Callable[[str, int], Stage], batches: Sequence[Any], address: str, device: str
-) -> Iterator[Any]:
-    """Each batch's result, in any order. Both must be JSON. `build` takes device and threads."""
+def map_on_ray(work: Work, batches: Sequence[Any], address: str, device: str) -> Iterator[Any]:
+    """Each batch's result, in any order. Batches and results must be JSON."""
     with connected(address, gpus=int(device == "cuda")):
-        pool = plan_pool(ray.cluster_resources(), len(batches), device)
-        items = [{"json": json.dumps(batch)} for batch in batches]
-        dataset = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
-            _Actor,
-            fn_constructor_args=([ray.put(build)], device if pool.gpus else "cpu", pool.cpus),
-            batch_size=1,
-            num_cpus=pool.cpus,
-            num_gpus=pool.gpus,
-            compute=ray.data.ActorPoolStrategy(
-                min_size=1,
-                initial_size=pool.actors,
-                # Asking for more than there is makes an autoscaling cluster grow.
-                max_size=pool.actors if address == "local" else len(batches),
-            ),
-        )
-        for block in dataset.iter_batches(batch_size=None, prefetch_batches=0):
-            for answer in map(json.loads, block["json"]):
+        shared = [ray.put(work)]
+        dataset: Any = ray.data.from_arrow([_block({"batch": batch}) for batch in batches])
+        for pool in plan_pools(ray.cluster_resources(), len(batches), device, address != "local"):
+            dataset = dataset.map_batches(
+                _Actor,
+                fn_constructor_args=(shared, pool.stage, device),
+                batch_size=1,
+                batch_format="pyarrow",
+                num_cpus=pool.cpus,
+                num_gpus=pool.gpus,
+                compute=ray.data.ActorPoolStrategy(
+                    min_size=1, initial_size=pool.actors, max_size=pool.most
+                ),
+            )
+        for block in dataset.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        ):
+            for answer in map(json.loads, block["json"].to_pylist()):
                 if "error" in answer:
                     raise (InputError if answer["is_input"] else DartError)(answer["error"])
                 yield answer["result"]
 
 
+def _block(message: dict[str, Any], data: bytes = b"") -> pa.Table:
+    return pa.table({"json": [json.dumps(message)], "data": pa.array([data], pa.large_binary())})
+
+
 class _Actor:
-    def __init__(self, build: list[ray.ObjectRef], device: str, threads: int) -> None:
-        self._build = lambda: ray.get(build[0])(device, threads)
+    def __init__(self, work: list[ray.ObjectRef], stage: str, device: str) -> None:
+        self._build = lambda: getattr(ray.get(work[0]), stage)(device)
         self._stage: Stage | None = None
 
-    def __call__(self, block: dict[str, np.ndarray]) -> dict[str, list[str]]:
-        return {"json": [json.dumps(self._answer(json.loads(text))) for text in block["json"]]}
+    def __call__(self, block: pa.Table) -> pa.Table:
+        rows = block.to_pylist()
+        return pa.concat_tables(self._answer(json.loads(row["json"]), row["data"]) for row in rows)
 
-    def _answer(self, batch: Any) -> dict[str, Any]:
+    def _answer(self, message: dict[str, Any], data: bytes) -> pa.Table:
+        if "error" in message:
+            return _block(message)
         # A failure that dart can explain travels as data, so the user gets its one line.
         try:
             self._stage = self._stage or self._build()
-            return {"result": self._stage(batch)}
+            result = self._stage(message["batch"], data)
         except DartError as error:
-            return {"error": str(error), "is_input": isinstance(error, InputError)}
+            return _block({"error": str(error), "is_input": isinstance(error, InputError)})
+        return _block(message, result) if isinstance(result, bytes) else _block({"result": result})

@@ -25,6 +25,9 @@ def connected(address: str, gpus: int) -> Iterator[None]:
         if not ray.is_initialized():
             # Under `uv run`, Ray would upload the working directory, photographs included.
             with mock.patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+                # Ray Data makes Ray's core print an error about actor arguments on every run.
+                stack.enter_context(mock.patch.dict(os.environ))
+                os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
                 stack.callback(ray.shutdown)
                 if address == "local":
                     _start_private(stack)
@@ -49,8 +52,6 @@ def _start_private(stack: ExitStack) -> None:
         # Bind to loopback. Otherwise Ray finds its address from the route to 8.8.8.8.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_worker_niceness": "0",
-        # Ray Data makes Ray's core print an error about actor arguments on every healthy run.
-        "RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal"),
         # By default an idle worker lives a second, and its successor repeats every import.
         "RAY_idle_worker_killing_time_threshold_ms": "120000",
         "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",

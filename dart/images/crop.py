@@ -12,6 +12,7 @@ from dart.images.retina import Retina
 OVERSAMPLING = 1.4
 # The outermost ring holds the aperture's blur and the background's colour.
 _KEPT_RADIUS = 0.985
+_CROP_BLUR = 0.115  # a variance, in the crop's pixels
 
 
 @cache
@@ -31,7 +32,7 @@ def crop(image: np.ndarray, retina: Retina, size: int) -> np.ndarray:
     square = _window(image, left, top, side, side)
     for _ in range(halvings):
         square = resize(square, len(square) // 2, len(square) // 2)
-    square = resize(square, size, size)
+    square = _shrink(square, size) if len(square) > size else resize(square, size, size)
     keep = disc(size)
     if retina.outline is not None:
         outline = (retina.outline * width - (left, top)) * size / side - 0.5
@@ -50,6 +51,14 @@ def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
     """Average when shrinking, interpolate when enlarging."""
     method = cv2.INTER_AREA if width <= image.shape[1] else cv2.INTER_CUBIC
     return cv2.resize(image, (width, height), interpolation=method)
+
+
+def _shrink(square: np.ndarray, size: int) -> np.ndarray:
+    """Equally sharp from any resolution, by softening a large square and sharpening a small one."""
+    # The square's own pixels blur by a variance of 1/12, and interpolation by 1/6.
+    side = (_CROP_BLUR * (len(square) / size) ** 2 - 1 / 12 - 1 / 6) / 2
+    kernel = np.array([side, 1 - 2 * side, side], np.float32)
+    return cv2.resize(cv2.sepFilter2D(square, -1, kernel, kernel), (size, size))
 
 
 def _window(image: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:

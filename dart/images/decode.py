@@ -15,27 +15,36 @@ from dart.errors import UnreadableError
 
 MAX_PIXELS = 100_000_000
 MAX_BYTES = 2**30
-SUFFIXES = (
+PICTURE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"),
-    *(".ppm", ".pgm", ".gif", ".jp2", ".dcm"),
+    *(".ppm", ".pgm", ".gif", ".jp2"),
 )
+SUFFIXES = (*PICTURE_SUFFIXES, ".dcm", ".dicom")
 SIGNATURE_LENGTH = 132
 _SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|BM.{4}\0\0\0\0|RIFF.{4}WEBP|P[56]\s+[#\d]|GIF8[79]a"
-    rb"|\0\0\0\x0cjP  |.{128}DICM",
+    rb"|\0\0\0\x0cjP  ",
     re.DOTALL,
+)
+# With the standard preamble, or starting at once with the first element of a header.
+_DICOM = re.compile(
+    rb".{128}DICM|\x02\0\0\0UL\x04\0|\x08\0[\0\x05\x08\x16]\0(UL|CS|UI|.\0\0\0)", re.DOTALL
 )
 _INDIRECT = ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV")
 _PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "GIF", "JPEG2000")
 
 
 def has_signature(start: bytes) -> bool:
-    return _SIGNATURE.match(start) is not None
+    return _SIGNATURE.match(start) is not None or is_dicom(start)
+
+
+def is_dicom(start: bytes) -> bool:
+    return _DICOM.match(start) is not None
 
 
 def jpeg_reduction(data: bytes, shortest_side: float) -> int:
     """The largest factor by which the file decodes faster and keeps `shortest_side` pixels."""
-    size = _plain_jpeg_size(data)
+    size = plain_jpeg_size(data)
     return next((k for k in (8, 4, 2) if size and min(size) / k >= shortest_side), 1)
 
 
@@ -45,10 +54,8 @@ def decode(data: bytes, reduction: int = 1) -> np.ndarray:
         raise UnreadableError("the file is empty")
     if not has_signature(data):
         raise UnreadableError("not an image in a supported format")
-    if data[128:132] == b"DICM":
-        raise UnreadableError("DICOM is not supported: export the photograph as PNG")
     try:
-        if size := _plain_jpeg_size(data):
+        if size := plain_jpeg_size(data):
             return _jpeg(data, *size, reduction)
         if size := _plain_png_size(data):
             check_size(*size)
@@ -101,7 +108,7 @@ def _to_bytes(values: np.ndarray) -> np.ndarray:
     return np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8)
 
 
-def _plain_jpeg_size(data: bytes) -> tuple[int, int] | None:
+def plain_jpeg_size(data: bytes) -> tuple[int, int] | None:
     """Height and width, if the fast decoder takes this file."""
     if not data.startswith(b"\xff\xd8"):
         return None

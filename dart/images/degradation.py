@@ -1,9 +1,7 @@
 """The five degradation levels of Engelmann et al. (2022), Table 1."""
 
-import threading
 from typing import NamedTuple
 
-import albumentations as alb
 import cv2
 import numpy as np
 
@@ -33,8 +31,6 @@ _LEVELS = {
     5: _Level(0.25, 40, 3, 24, 125, 0.50, 13, 1.0, (5, 30)),
 }
 SEVERITIES = (0, *_LEVELS)
-# A pipeline holds its own random state, so threads cannot share one.
-_pipelines = threading.local()
 
 
 def degrade(image: np.ndarray, severity: int, seed: int = 0) -> np.ndarray:
@@ -48,58 +44,51 @@ def degrade(image: np.ndarray, severity: int, seed: int = 0) -> np.ndarray:
     image = as_rgb(image)
     if severity == 0:
         return image.copy()
-    built = vars(_pipelines)
-    if str(severity) not in built:
-        built[str(severity)] = _pipeline(severity)
-    pipeline = built[str(severity)]
-    pipeline.set_random_seed(int(seed))
-    return pipeline(image=image)["image"]
+    level, rng = _LEVELS[severity], np.random.default_rng(seed)
+    image = cv2.LUT(image, _tone_curve(level, rng))
+    if rng.random() < 0.2 * severity:
+        _obstruct(image, level, rng)
+    image = cv2.filter2D(image, -1, _blur_kernel(level, rng))
+    noise = np.empty(image.shape, np.float32)
+    cv2.setRNGSeed(int(rng.integers(2**31)))  # of this thread; NumPy takes five times as long
+    cv2.randn(noise.reshape(len(noise), -1), 0, 1)  # type: ignore[call-overload]
+    return cv2.addWeighted(image, 1, noise, rng.uniform(*level.variance) ** 0.5, 0, dtype=cv2.CV_8U)
 
 
-def _pipeline(severity: int) -> alb.Compose:
-    level = _LEVELS[severity]
-    square = level.square / _PAPER_SIZE
-    holes = alb.CoarseDropout(
-        num_holes_range=(2, level.most_holes),
-        hole_height_range=(1.001 / _PAPER_SIZE, (level.hole_height + 0.999) / _PAPER_SIZE),
-        hole_width_range=(5.001 / _PAPER_SIZE, (level.hole_width + 0.999) / _PAPER_SIZE),
-        p=0.85,
-    )
-    block = alb.CoarseDropout((1, 1), (square, square), (square, square), p=0.10)
-    return alb.Compose(
-        [
-            alb.RandomBrightnessContrast(level.lighting, level.lighting, p=1),
-            alb.RandomGamma((100 - 100 * level.lighting, 100 + 100 * level.lighting), p=1),
-            alb.OneOf([holes, block, _Chop(level.chop, p=0.05)], p=0.2 * severity),
-            alb.AdvancedBlur((3, level.kernel), (0.2, level.sigma), (0.2, level.sigma), p=1),
-            _Noise(level.variance),
-        ],
-        strict=True,
-    )
+def _tone_curve(level: _Level, rng: np.random.Generator) -> np.ndarray:
+    """Contrast, brightness as a share of white, and gamma."""
+    contrast, brightness, gamma = rng.uniform(-level.lighting, level.lighting, 3)
+    lit = np.clip(np.linspace(0, 1, 256) * (1 + contrast) + brightness, 0, 1)
+    return np.rint(255 * lit ** (1 + gamma)).astype(np.uint8)
 
 
-class _Chop(alb.ImageOnlyTransform):
-    """Black out the top or the bottom, as when only part of the retina is lit."""
+def _obstruct(image: np.ndarray, level: _Level, rng: np.random.Generator) -> None:
+    """Black out many small holes, one large square, or the top or bottom."""
+    kind = rng.random()
+    if kind >= 0.95:
+        image[:: rng.choice((1, -1))][: round(len(image) * rng.uniform(0.1, level.chop))] = 0
+        return
+    sides = np.full((1, 2), level.square)
+    if kind < 0.85:
+        count = rng.integers(2, level.most_holes + 1)
+        sides = rng.integers((1, 5), (level.hole_height + 1, level.hole_width + 1), (count, 2))
+    sides = sides * image.shape[:2] // _PAPER_SIZE
+    corners = rng.integers(0, image.shape[:2] - sides + 1)
+    for (top, left), (height, width) in zip(corners.tolist(), sides.tolist(), strict=True):
+        image[top : top + height, left : left + width] = 0
 
-    def __init__(self, most: float, p: float) -> None:
-        super().__init__(p=p)
-        self.most = most
 
-    def apply(self, img: np.ndarray, **params: object) -> np.ndarray:
-        rows = round(len(img) * self.py_random.uniform(0.1, self.most))
-        chopped = img.copy()
-        chopped[:: self.py_random.choice((1, -1))][:rows] = 0
-        return chopped
-
-
-class _Noise(alb.ImageOnlyTransform):
-    """albumentations' GaussNoise rounds towards zero, which loses a quarter of the variance."""
-
-    def __init__(self, variance: tuple[int, int]) -> None:
-        super().__init__(p=1)
-        self.variance = variance
-
-    def apply(self, img: np.ndarray, **params: object) -> np.ndarray:
-        noise = self.random_generator.standard_normal(img.shape, np.float32)
-        sd = self.py_random.uniform(*self.variance) ** 0.5
-        return cv2.addWeighted(img, 1, noise, sd, 0, dtype=cv2.CV_8U)
+def _blur_kernel(level: _Level, rng: np.random.Generator) -> np.ndarray:
+    """A turned, anisotropic, generalised Gaussian with uneven weights (Wang et al., 2021)."""
+    reach = rng.integers(1, level.kernel // 2 + 1)
+    steps = np.arange(-reach, reach + 1)
+    places = (steps + 1j * steps[:, None]) * np.exp(1j * np.pi * rng.random())
+    long, short = rng.uniform(0.2, level.sigma, 2)
+    shape = rng.uniform(0.5, 1) if rng.random() < 0.5 else rng.uniform(1, 8)
+    distance = (places.real / long) ** 2 + (places.imag / short) ** 2
+    kernel = np.exp(-0.5 * distance**shape) * rng.uniform(0.9, 1.1, places.shape)
+    # Weights too small to move a pixel are dropped, since they take as long as the others.
+    kernel[kernel < 1e-5] = 0
+    empty = min(kernel.any(0).argmax(), kernel.any(1).argmax())
+    kernel = kernel[empty : len(kernel) - empty, empty : len(kernel) - empty]
+    return (kernel / kernel.sum()).astype(np.float32)

@@ -10,6 +10,7 @@ import numpy as np
 import simplejpeg
 
 Fault = Callable[[np.ndarray, np.random.Generator, float], np.ndarray]
+_SKETCH = 48  # the side on which shadows are drawn, before they are stretched over the image
 
 
 def colour_cast(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
@@ -18,6 +19,11 @@ def colour_cast(image: np.ndarray, rng: np.random.Generator, strength: float) ->
     gamma = np.exp(strength * (rng.uniform(-0.35, 0.35) + rng.normal(0, 0.1, 3)))
     curves = 255 * gain * np.linspace(0, 1, 256)[:, None, None] ** gamma
     return cv2.LUT(image, _to_bytes(curves))
+
+
+def tint(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
+    """A strong colour filter."""
+    return cv2.transform(image, np.diag(np.exp(strength**0.5 * rng.uniform(-1.3, 0.4, 3))))
 
 
 def grey(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
@@ -29,6 +35,33 @@ def grey(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.nda
 def uneven_light(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
     light = np.exp(strength * rng.normal(-0.2, 0.5, (3, 3, 1)).repeat(3, axis=2))
     return cv2.multiply(image, _spread(light, image), dtype=cv2.CV_8U)
+
+
+def darkness(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
+    """Underexposure, down to a seventh of the light."""
+    return cv2.convertScaleAbs(image, alpha=7**-strength)
+
+
+def eyelashes(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
+    """Soft streaks that hang in from one edge, in shadow or lit by the flash."""
+    streaks: np.ndarray = np.zeros((_SKETCH, _SKETCH), np.float32)
+    for _ in range(2 + int(10 * strength)):
+        root = rng.uniform(0, _SKETCH)
+        tip = round(root + rng.normal(0, 5)), round(_SKETCH * strength * rng.uniform(0.2, 0.6))
+        cv2.line(streaks, (round(root), 0), tip, rng.uniform(0.4, 1), int(rng.integers(1, 5)))
+    streaks = cv2.GaussianBlur(streaks, (0, 0), rng.uniform(0.6, 2))[:: rng.choice((1, -1))]
+    light = 1 + streaks[..., None].repeat(3, 2) * (-0.8 if rng.random() < 0.7 else 0.8)
+    return cv2.multiply(image, _spread(light, image), dtype=cv2.CV_8U)
+
+
+def cover(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
+    """A lid, the pupil's edge or the frame hides up to half, from one side or from two."""
+    axis = np.linspace(-1, 1, _SKETCH)
+    turn = np.pi / 2 * (rng.integers(4) if rng.random() < 0.6 else rng.uniform(0, 4))
+    depth = axis * np.cos(turn) + axis[:, None] * np.sin(turn)
+    room = 1 - strength - depth if rng.random() < 0.6 else 1 - 0.35 * strength - np.abs(depth)
+    light = _spread(room[..., None].repeat(3, 2) / np.exp(rng.uniform(-5, -1)) + 0.5, image)
+    return cv2.multiply(image, light.clip(0, 1, out=light), dtype=cv2.CV_8U)
 
 
 def haze(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:

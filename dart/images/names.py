@@ -31,6 +31,10 @@ class Identity(NamedTuple):
     eye: str | None = None
     visit: str | None = None
 
+    def over(self, other: "Identity") -> "Identity":
+        """This identity, with its gaps filled from another."""
+        return Identity(*(mine or theirs for mine, theirs in zip(self, other, strict=True)))
+
 
 def identify(path: str) -> Identity:
     """A name that shows no eye is taken whole as the participant."""

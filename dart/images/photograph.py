@@ -1,10 +1,13 @@
 """One photograph, decoded no more often and no larger than its crops need."""
 
+from functools import cached_property
+
 import numpy as np
 
 from dart.errors import UngradableError
 from dart.images.crop import OVERSAMPLING, crop
-from dart.images.decode import as_rgb, decode, jpeg_reduction
+from dart.images.decode import as_rgb, decode, is_dicom, jpeg_reduction, plain_jpeg_size
+from dart.images.names import Identity
 from dart.images.retina import Retina, find_retina
 
 
@@ -12,14 +15,35 @@ class Photograph:
     """A crop depends on the contents and its own size alone, not on other crops taken."""
 
     def __init__(self, contents: bytes | np.ndarray) -> None:
-        self._data = contents if isinstance(contents, bytes) else b""
-        self._pixels = {} if isinstance(contents, bytes) else {1: as_rgb(contents)}
+        self._given, self._dicom = contents, None
+        if isinstance(contents, bytes) and is_dicom(contents):
+            from dart.images.dicom import Dicom
+
+            self._dicom = Dicom(contents)
+        self.identity = self._dicom.identity if self._dicom else Identity()
+        self._pixels: dict[int, np.ndarray] = {}
         self._retinas: dict[int, Retina | None] = {}
+
+    @cached_property
+    def _contents(self) -> bytes | np.ndarray:
+        return self._dicom.contents() if self._dicom else self._given
+
+    @property
+    def _data(self) -> bytes:
+        return self._contents if isinstance(self._contents, bytes) else b""
 
     def pixels(self, reduction: int = 1) -> np.ndarray:
         if reduction not in self._pixels:
-            self._pixels[reduction] = decode(self._data, reduction)
+            contents = self._contents
+            is_file = isinstance(contents, bytes)
+            self._pixels[reduction] = decode(self._data, reduction) if is_file else as_rgb(contents)
         return self._pixels[reduction]
+
+    def shape(self) -> tuple[int, int]:
+        """The upright height and width at full size."""
+        height, width = self.pixels(max(self._pixels, default=1)).shape[:2]
+        short, long = sorted(plain_jpeg_size(self._data) or (height, width))
+        return (long, short) if height > width else (short, long)
 
     def retina(self, size: int) -> Retina:
         """The circle that `crop(size)` cuts out."""

@@ -1,73 +1,139 @@
 """The `fast` trait model."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from dart.images.crop import disc
 from dart.models.layers import (
     Merge,
     Residual,
     activated,
     band,
+    brightness,
     convolution,
     local_contrast,
     to_float,
 )
-from dart.models.trait_shapes import GRID, MAPS
+from dart.models.trait_shapes import MAPS, SIZE, VERDICTS
 from dart.vessels.fractal import RADII
+
+_GRID = SIZE // 4  # of the finest features, each of which draws 2 x 2 cells of the maps
+_MOMENTS = 3 * len(RADII) + MAPS
 
 
 class FastNetwork(nn.Module):
-    """Draws coarse vessel maps, takes sandbox moments of them, and regresses from those.
+    """A small U-Net draws coarse vessel maps, and the traits come from their sandbox moments.
 
     The maps give thousands of training signals per photograph where a trait gives one, and
     the moments spare the network from having to discover the sandbox method.
     """
 
-    def __init__(self, targets: int, widths: tuple[int, ...] = (16, 32, 48)) -> None:
+    def __init__(
+        self,
+        targets: int,
+        mapped: Sequence[int] = (),
+        judges: bool = False,
+        widths: tuple[int, ...] = (16, 32, 48, 64, 96),
+    ) -> None:
+        """`mapped` are the targets that the maps define. A freer head learns those by heart."""
         super().__init__()
-        fine, middle, coarse = widths
+        first, *levels = widths
+        self.aperture = nn.Buffer(torch.tensor(disc(SIZE)).float(), persistent=False)
         self.stem = nn.Sequential(
-            activated(3, fine, 4, 2), activated(fine, middle, 4, 2), activated(middle, middle)
+            activated(3, first, 4, 2),
+            activated(first, levels[0], 4, 2),
+            activated(levels[0], levels[0]),
         )
-        self.shrink = activated(middle, coarse, 2, 2)
-        self.lighting = convolution(4, coarse, 1)
-        self.context = Residual(coarse)
-        self.merge = Merge(coarse, middle)
-        self.refine = activated(middle, middle)
-        self.maps = nn.Conv2d(middle, MAPS, 1)
-        nn.init.constant_(self.maps.bias, -2.0)  # type: ignore[arg-type]
-        summaries = 3 * len(RADII) + MAPS + middle + coarse
+        self.lighting = convolution(4, levels[1], 1)
+        self.shrink = nn.ModuleList(activated(a, b, 2, 2) for a, b in pairwise(levels))
+        self.down = nn.ModuleList(Residual(width) for width in levels[1:])
+        # Tells every place how blurred and noisy the whole is, and how dense its vessels.
+        self.overview = nn.Conv2d(levels[-1], levels[-1], 1)
+        self.merge = nn.ModuleList(Merge(coarse, fine) for fine, coarse in pairwise(levels))
+        self.up = nn.ModuleList(
+            activated(width, width, 3 if level < 2 else 1)
+            for level, width in enumerate(levels[:-1])
+        )
+        self.maps = nn.Conv2d(levels[0], 4 * MAPS, 1)
+        nn.init.constant_(self.maps.get_parameter("bias"), -2.5)
+        self.sandbox = _Sandbox()
+        summaries = _MOMENTS + sum(levels)
         self.standardise = nn.BatchNorm1d(summaries)
         self.direct = nn.Linear(summaries, targets)
-        self.correction = nn.Sequential(
-            nn.Linear(summaries, 128), nn.ReLU(), nn.Linear(128, targets)
+        self.correction = _perceptron(summaries, targets)
+        self.is_mapped = nn.Buffer(
+            torch.tensor([n in mapped for n in range(targets)]), persistent=False
         )
+        self.mapped_direct = nn.Linear(summaries, targets)
+        self.mapped_correction = _perceptron(_MOMENTS, targets)
+        self.doubt = _perceptron(summaries, 1)
+        self.judge = _perceptron(sum(levels), len(VERDICTS)) if judges else None
+        self.calibration = nn.Buffer(torch.tensor([1.0, 0.0]))  # slope and offset of log SD
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        """Traits in SDs from their means, and the maps' logits."""
-        detail, statistics = local_contrast(to_float(images), cap=8)
-        middle = self.stem(detail)
-        coarse = self.context(self.shrink(middle) + self.lighting(statistics))
-        middle = self.refine(self.merge(coarse, middle))
-        logits = self.maps(middle).float()
+        """Traits and the first one's expected error, in SDs. The maps are for training alone."""
+        pixels = to_float(images)
+        # Near-black pixels are obstructions, even under noise.
+        lit = (brightness(pixels) / 16 - 0.5).clamp(0, 1) * self.aperture.to(pixels.dtype)
+        detail, statistics = local_contrast(pixels, lit, cap=8)
+        levels = [self.stem(detail)]
+        for shrink, refine in zip(self.shrink, self.down, strict=True):
+            features = shrink(levels[-1])
+            levels.append(
+                refine(features + self.lighting(statistics) if len(levels) == 1 else features)
+            )
+        features = levels[-1] + self.overview(functional.adaptive_avg_pool2d(levels[-1], 1))
+        for level in reversed(range(len(self.up))):
+            features = levels[level] = self.up[level](self.merge[level](features, levels[level]))
+        logits = self.maps(features)
         # Traits differ between people in the third digit, which half precision would lose.
         with torch.autocast(images.device.type, enabled=False):
-            maps = logits.sigmoid()
-            pooled = [features.float().mean((2, 3)) for features in (middle, coarse)]
-            summary = torch.cat([_moments(maps[:, :1]), maps.mean((2, 3)).sqrt(), *pooled], 1)
-            summary = self.standardise(summary)
-            return {"traits": self.direct(summary) + self.correction(summary), "maps": logits}
+            logits = logits.float()
+            outputs = self._heads(logits, levels)
+        return outputs | {"maps": functional.pixel_shuffle(logits, 2)} if self.training else outputs
+
+    def _heads(self, logits: Tensor, levels: list[Tensor]) -> dict[str, Tensor]:
+        maps = logits.sigmoid().contiguous().view(-1, MAPS, 4, _GRID, _GRID).mean(2)
+        pooled = torch.cat([level.mean((2, 3), dtype=torch.float32) for level in levels], 1)
+        summary = torch.cat(
+            [self.sandbox(maps[:, :1]), (maps.mean((2, 3)) + 1e-4).sqrt(), pooled], 1
+        )
+        summary = self.standardise(summary)
+        log_sd = self.calibration[0] * self.doubt(summary)[:, 0] + self.calibration[1]
+        moments, rest = summary[:, :_MOMENTS], summary[:, _MOMENTS:].detach()
+        mapped = self.mapped_direct(torch.cat([moments, rest], 1)) + self.mapped_correction(moments)
+        free = self.direct(summary) + self.correction(summary)
+        outputs = {
+            "traits": torch.where(self.is_mapped, mapped, free),
+            "sd": log_sd.clamp(-6, 3).exp(),
+        }
+        return outputs | {"verdicts": self.judge(pooled)} if self.judge else outputs
 
 
-def _moments(density: Tensor) -> Tensor:
+def _perceptron(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, outputs))
+
+
+class _Sandbox(nn.Module):
     """The sandbox method's log masses for q = 0, 1 and 2, at each of its radii."""
-    boxes = torch.stack(
-        [band(GRID, radius * GRID - 0.5, density.device) for radius in RADII.tolist()]
-    )
-    # A centre line through a box gives it at least this mass, however unsure the map is.
-    least = torch.tensor((RADII * GRID).tolist(), device=density.device).view(-1, 1, 1) * 0.25
-    mass = (boxes @ density @ boxes + least).flatten(2)
-    weights = density.flatten(1) + 1e-6
-    weights = (weights / weights.sum(1, keepdim=True))[..., None]
-    means = [-(mass.reciprocal() @ weights).log(), mass.log() @ weights, (mass @ weights).log()]
-    return torch.cat(means, 1)[..., 0]
+
+    def __init__(self) -> None:
+        super().__init__()
+        reaches = (RADII * _GRID).tolist()
+        boxes = [band(_GRID, reach - 0.5, torch.device("cpu")) for reach in reaches]
+        self.boxes = nn.Buffer(torch.stack(boxes), persistent=False)
+        # A centre line through a box gives it at least this mass, however unsure the map is.
+        self.least = nn.Buffer(torch.tensor(reaches).view(-1, 1, 1) / 8, persistent=False)
+
+    def forward(self, density: Tensor) -> Tensor:
+        mass = (self.boxes @ density @ self.boxes + self.least).flatten(2)
+        weights = density.flatten(2) + 1e-6
+        weights = weights / weights.sum(2, keepdim=True)
+        harmonic, geometric, plain = (
+            (values * weights).sum(2) for values in (mass.reciprocal(), mass.log(), mass)
+        )
+        return torch.cat([-harmonic.log(), geometric, plain.log()], 1)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field, fields
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -27,6 +28,8 @@ class Card:
     normalisation: str = "none: the network takes the RGB uint8 crop, channels last"
     # Output name to its mean and SD: the network answers in SDs from the mean.
     targets: dict[str, dict[str, float]] = field(default_factory=dict)
+    # What a trait network answers with: "traits", perhaps "sd", and perhaps "verdicts".
+    outputs: list[str] = field(default_factory=lambda: ["traits"])
     elvd: list[float] | None = None
     teacher: str | None = None
     training_data: dict[str, Any] = field(default_factory=dict)
@@ -35,13 +38,18 @@ class Card:
     sha256: dict[str, str] = field(default_factory=dict)
 
     def in_units(self, answers: np.ndarray) -> np.ndarray:
-        mean, sd = self._scales()
+        mean, sd = self._scales
         return mean + sd * answers
 
+    def sd_in_units(self, answers: np.ndarray) -> np.ndarray:
+        """The expected error of the first target."""
+        return answers * self._scales[1, 0]
+
     def in_sds(self, values: np.ndarray) -> np.ndarray:
-        mean, sd = self._scales()
+        mean, sd = self._scales
         return (values - mean) / sd
 
+    @cached_property
     def _scales(self) -> np.ndarray:
         return np.array([[scale["mean"], scale["sd"]] for scale in self.targets.values()]).T
 
@@ -53,6 +61,9 @@ class Model:
     card: Card
     weights: bytes = field(repr=False)
     graph: bytes = field(repr=False)
+
+    def __hash__(self) -> int:
+        return hash(self.hash)
 
     @property
     def hash(self) -> str:
@@ -71,7 +82,9 @@ def load(folder: str) -> Model:
         values = json.loads(files.read(path))
         if values["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} was written by a newer dart: upgrade to use it")
-        card = Card(**{item.name: values[item.name] for item in fields(Card)})
+        card = Card(
+            **{item.name: values[item.name] for item in fields(Card) if item.name in values}
+        )
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(f"{path} is not a dart model card ({error})") from error
     contents = {name: files.read(files.join(folder, name)) for name in (WEIGHTS, GRAPH)}
@@ -83,10 +96,15 @@ def load(folder: str) -> Model:
 
 def load_kind(kind: Kind, folder: str | None = None) -> Model:
     """The model in `folder`, or the shipped one."""
-    model = load(folder or str(SHIPPED / kind))
+    model = load(folder) if folder else _shipped(kind)
     if model.card.kind != kind:
         raise InputError(f"{folder} holds a {model.card.kind} model, where {kind} is needed")
     return model
+
+
+@cache
+def _shipped(kind: Kind) -> Model:
+    return load(str(SHIPPED / kind))
 
 
 def save(folder: str, model: Model) -> None:

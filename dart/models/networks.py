@@ -11,20 +11,21 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from dart.errors import InputError
 from dart.models.folder import GRAPH, WEIGHTS, Card, Model
 
 _ARCHITECTURES = {
     "vessels": ("vessel_network", "VesselNetwork"),
-    "fast": ("fast_network", "FastNetwork"),
+    "fast2": ("fast_network", "FastNetwork"),
     "paper": ("paper_network", "PaperNetwork"),
 }
 
 
+def can_build(card: Card) -> bool:
+    return card.architecture in _ARCHITECTURES
+
+
 def build(card: Card) -> nn.Module:
     """An untrained network. All take uint8 crops and answer with named tensors."""
-    if card.architecture not in _ARCHITECTURES:
-        raise InputError(f"the architecture {card.architecture!r} needs a newer dart")
     module, name = _ARCHITECTURES[card.architecture]
     network = getattr(import_module(f"dart.models.{module}"), name)(**card.arguments)
     return network.to(memory_format=torch.channels_last)

@@ -1,6 +1,7 @@
 """Run a model on crops: ONNX Runtime on the CPU, torch on a GPU."""
 
 import os
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import Protocol
 
@@ -9,6 +10,8 @@ import numpy as np
 from dart.errors import InputError, require_train_extra
 from dart.models.folder import Model
 
+_GPU_BATCH_PIXELS = 256 * 224 * 224
+
 
 class Runtime(Protocol):
     """A batch of uint8 crops to named float32 arrays. Threads may share one."""
@@ -16,13 +19,21 @@ class Runtime(Protocol):
     def __call__(self, crops: np.ndarray) -> dict[str, np.ndarray]: ...
 
 
-def open_runtime(model: Model, device: str) -> Runtime:
-    if device == "cpu":
-        return OnnxRuntime(model)
-    from dart.models.networks import restore
-    from dart.models.torch_runtime import TorchRuntime
+def batch_size(side: int, device: str) -> int:
+    """How many crops to give a runtime at once."""
+    return max(1, _GPU_BATCH_PIXELS // side**2) if device == "cuda" else 1
 
-    return TorchRuntime(restore(model), device)
+
+@lru_cache(4)
+def open_runtime(model: Model, device: str) -> Runtime:
+    """The graph runs any architecture, so one that this release cannot build stays on the CPU."""
+    if device != "cpu":
+        from dart.models import networks
+        from dart.models.batch_runtime import BatchRuntime
+
+        if networks.can_build(model.card):
+            return BatchRuntime(model, device)
+    return OnnxRuntime(model)
 
 
 def choose_device(wanted: str) -> str:

@@ -5,7 +5,15 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dart.models.layers import Merge, Residual, activated, convolution, local_contrast, to_float
+from dart.models.layers import (
+    Merge,
+    Residual,
+    activated,
+    brightness,
+    convolution,
+    local_contrast,
+    to_float,
+)
 
 PATCH = 32
 CODE = 128
@@ -45,7 +53,8 @@ class VesselNetwork(nn.Module):
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         """Vessel logits per pixel, and 128 numbers per patch."""
-        detail, statistics = local_contrast(to_float(images))
+        pixels = to_float(images)
+        detail, statistics = local_contrast(pixels, brightness(pixels).clamp(max=1))
         levels = [self.stem(detail)]
         for level, (shrink, refine) in enumerate(zip(self.shrink, self.down, strict=True), 1):
             features = shrink(levels[-1])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from dart.reports.page import Page
+from dart.reports.page import Page, figure_of
 
 HEADER = ("Degradation", "Images", "R²", "Pearson", "Spearman", "Bias (SD)", "Fitted line")
 
@@ -33,11 +33,15 @@ def table_rows(figures: dict[str, Any], trait: str) -> list[list[str]]:
 
 
 def report(
-    figures: dict[str, Any], estimates: np.ndarray, labels: np.ndarray, misses: Sequence[Miss]
+    figures: dict[str, Any],
+    estimates: np.ndarray,
+    labels: np.ndarray,
+    misses: Sequence[Miss],
+    covered: dict[str, Any] | None,
 ) -> bytes:
     """`estimates` holds the first trait at each severity, for the images in `labels`."""
     page = Page("Trait model accuracy")
-    page.paragraph("This page holds individual data: photographs and their file names.")
+    page.notice("This page holds individual data: photographs and their file names.")
     page.paragraph(
         "Estimates from good photographs, clean and degraded, against the labels of the clean "
         "ones. The last row of each table adds the poor photographs, undegraded. "
@@ -48,13 +52,30 @@ def report(
         page.table(HEADER, table_rows(figures, trait))
         if number == 0:
             page.figure(_scatter(estimates, labels), "Scatter and Bland-Altman plots")
-            page.paragraph("The largest residuals: clean above, and at severity 5 below.")
-            page.figure(_gallery(misses), "Photographs with the largest residuals")
+            page.paragraph("The largest residuals: clean first, and then at severity 5.")
+            page.gallery(
+                (one.crop, f"{one.name}\nestimate {one.estimate:.4g}, label {one.label:.4g}")
+                for one in misses
+            )
+            if covered:
+                _calibration(page, trait, covered)
     return page.encode()
 
 
+def _calibration(page: Page, trait: str, covered: dict[str, Any]) -> None:
+    page.heading(f"Calibration of {trait}_sd")
+    page.paragraph("If the expected error is honest, 1.96 times it covers 95% in every row.")
+    names = {"by_severity": ("Severity {}", 0), "by_fifth": ("Fifth {} of the expected errors", 1)}
+    rows = [
+        [name.format(n), f"{one['sd']:.3g}", f"{one['rms_error']:.3g}", f"{one['covered']:.1%}"]
+        for key, (name, first) in names.items()
+        for n, one in enumerate(covered[key], first)
+    ]
+    page.table(("Images", "Mean expected error", "RMS error", "Covered"), rows)
+
+
 def _scatter(estimates: np.ndarray, labels: np.ndarray) -> Figure:
-    figure = Figure(figsize=(10, 6.2), layout="constrained")
+    figure = figure_of(10, 6.2)
     axes = figure.subplots(2, 3, sharex="row", sharey="row")
     dots: dict[str, Any] = {"s": 6, "alpha": 0.5, "linewidths": 0}
     for (above, below), severity in zip(axes.T, (0, 3, 5), strict=True):
@@ -70,14 +91,4 @@ def _scatter(estimates: np.ndarray, labels: np.ndarray) -> Figure:
         below.set(xlabel="Mean of estimate and label")
     axes[0, 0].set(ylabel="Label")
     axes[1, 0].set(ylabel="Estimate less label")
-    return figure
-
-
-def _gallery(misses: Sequence[Miss]) -> Figure:
-    figure = Figure(figsize=(10, 4.8), layout="constrained")
-    for axis, miss in zip(figure.subplots(2, len(misses) // 2).flat, misses, strict=True):
-        axis.imshow(miss.crop)
-        caption = f"{miss.name[-28:]}\nestimate {miss.estimate:.4g}, label {miss.label:.4g}"
-        axis.set_title(caption, fontsize=8, parse_math=False)
-        axis.set_axis_off()
     return figure

@@ -1,5 +1,6 @@
 """Each model's part in a row: the columns it fills, and how its outputs become them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -8,13 +9,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dart.errors import InputError
+from dart.errors import InputError, UngradableError
+from dart.images.cutting import Cut
 from dart.models import folder
 from dart.models.folder import Model
 from dart.models.runtime import Runtime, open_runtime
+from dart.scoring.masks import MaskFolder
 from dart.vessels import elvd
 from dart.vessels.embedding import EMBEDDING_LENGTH, pool
-from dart.vessels.masks import vessel_mask, visible
+from dart.vessels.masks import probability, vessel_mask, visible
 from dart.vessels.traits import MEASURED, TRAITS, measure
 
 Outputs = dict[str, np.ndarray]
@@ -29,13 +32,15 @@ class Estimator(ABC):
     hash: str  # of the weights
     size: int  # of the crop
     columns: dict[str, pa.DataType]
+    options = ""  # anything else that its rows depend on
     is_slow = True
+    judges = False  # whether `values` may raise UngradableError
 
     @abstractmethod
     def open(self, device: str) -> Runtime: ...
 
     @abstractmethod
-    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
+    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
         """One image's columns. None and NaN become nulls."""
 
 
@@ -49,28 +54,50 @@ class ModelEstimator(Estimator):
 
 
 class Traits(ModelEstimator):
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
-        self.columns = dict.fromkeys(model.card.targets, pa.float64())
-        self.is_slow = model.card.architecture != "fast"
+    """A trait model's estimates, or its verdicts on the picture, or both."""
 
-    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
-        values = self.model.card.in_units(outputs["traits"]).tolist()
-        return dict(zip(self.columns, values, strict=True))
+    def __init__(self, model: Model, estimates: bool = True, judges: bool = False) -> None:
+        super().__init__(model)
+        card = model.card
+        self._traits = list(card.targets) if estimates else []
+        self._sd = [f"{self._traits[0]}_sd"] if estimates and "sd" in card.outputs else []
+        self.judges, self.is_slow = judges, card.architecture == "paper"
+        self.columns = dict.fromkeys(
+            [*self._traits, *self._sd, *["quality"] * judges], pa.float64()
+        )
+
+    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+        card, row = self.model.card, {}
+        if self.judges:
+            quality, retina = outputs["verdicts"].tolist()
+            if retina < 0:
+                raise UngradableError(
+                    "no retina found: this is not a fundus photograph, or shows no detail"
+                )
+            row["quality"] = 0.5 + 0.5 * math.tanh(0.5 * quality)
+        if self._traits:
+            row |= zip(self._traits, card.in_units(outputs["traits"]).tolist(), strict=True)
+        row |= {name: float(card.sd_in_units(outputs["sd"])) for name in self._sd}
+        return {name: row[name] for name in self.columns}
 
 
 class Vessels(ModelEstimator):
     """Measured traits, ELVD and the embedding, all from one pass of the segmenter."""
 
-    def __init__(self, model: Model, measured: bool, embedding: bool) -> None:
+    def __init__(
+        self, model: Model, measured: bool, embedding: bool, masks: MaskFolder | None
+    ) -> None:
         super().__init__(model)
-        self._measured, self._embedding = measured, embedding
+        self._measured, self._embedding, self._masks = measured, embedding, masks
         names = [*(trait + MEASURED for trait in TRAITS), "elvd"] if measured else []
         self.columns = dict.fromkeys(names, pa.float64())
         if embedding:
             self.columns["embedding"] = pa.list_(pa.float32(), EMBEDDING_LENGTH)
+        if masks:
+            self.columns["mask"], self.options = pa.string(), repr(masks)
 
-    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
+    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+        crop = cut.crops[self.size]
         shown = visible(crop)
         mask = vessel_mask(outputs["logits"], shown)
         row: dict[str, Any] = {}
@@ -85,23 +112,29 @@ class Vessels(ModelEstimator):
             row["embedding"] = pool(outputs["codes"], mask)
             if row["embedding"] is None:
                 row["reason"] = "no vessels found to measure or embed"
+        if self._masks:
+            row["mask"] = self._masks.save(cut, probability(outputs["logits"], shown))
         return row
 
 
-def choose(add: Sequence[str], folders: Sequence[str]) -> list[Estimator]:
+def choose(
+    add: Sequence[str], folders: Sequence[str], masks: MaskFolder | None = None
+) -> list[Estimator]:
     """A model folder takes the place of the shipped model of its kind."""
     given = [folder.load(path) for path in folders]
     traits = [model for model in given if model.card.kind == "traits"]
     vessels = [model for model in given if model.card.kind == "vessels"]
-    chosen: list[Estimator] = [Traits(model) for model in traits or [folder.load_kind("traits")]]
+    chosen = _trait_estimators(traits)
     measured, embedding = "measured" in add, "embedding" in add
     if len(vessels) > 1:
         raise InputError("give one vessel model at most")
-    if measured or embedding:
+    if measured or embedding or masks:
         model = vessels[0] if vessels else folder.load_kind("vessels")
-        chosen.append(Vessels(model, measured, embedding))
+        chosen.append(Vessels(model, measured, embedding, masks))
     elif vessels:
-        raise InputError("a vessel model is used only with --add measured or --add embedding")
+        raise InputError(
+            "a vessel model is used only with --add measured, --add embedding or --masks"
+        )
     for name in add:
         if name.startswith("timm:"):
             from dart.scoring.timm_features import TimmFeatures
@@ -110,4 +143,17 @@ def choose(add: Sequence[str], folders: Sequence[str]) -> list[Estimator]:
     names = Counter([*IDENTIFIERS, *OUTCOME, *(name for one in chosen for name in one.columns)])
     if repeated := [name for name, count in names.items() if count > 1]:
         raise InputError(f"two models would both write the column {repeated[0]!r}")
+    return chosen
+
+
+def _trait_estimators(models: list[Model]) -> list[Estimator]:
+    """The first model that can judge pictures does so, and failing that the shipped one."""
+    models = models or [folder.load_kind("traits")]
+    judge = next((model for model in models if "verdicts" in model.card.outputs), None)
+    chosen: list[Estimator] = [Traits(model, judges=model is judge) for model in models]
+    if judge is None:
+        shipped = Traits(folder.load_kind("traits"), estimates=False, judges=True)
+        if any("quality" in estimator.columns for estimator in chosen):
+            shipped.columns = {}
+        chosen.append(shipped)
     return chosen

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -11,17 +10,18 @@ from typing import Any
 import numpy as np
 
 from dart.errors import InputError
-from dart.images.decode import SIGNATURE_LENGTH, SUFFIXES, as_array, has_signature
+from dart.images.decode import PICTURE_SUFFIXES, SIGNATURE_LENGTH, SUFFIXES, as_array, has_signature
 from dart.images.names import EYES, Identity, identify
 from dart.resources import in_threads
 from dart.storage import files
+from dart.storage.cells import identifier
 from dart.storage.local import File
 from dart.storage.tables import TABLE_SUFFIXES, Table, read_table
+from dart.storage.withdrawals import Withdrawn
 
 Source = File | np.ndarray
 PARTS_SUFFIX = ".parts"
-# pandas writes 12 as 12.0 once a column has a gap.
-_FLOAT_TAIL = re.compile(r"^(\d+)\.0$")
+_NOBODY = Identity()
 _REQUESTS = 32
 # From this many objects under one prefix, listing it beats asking for each.
 _WORTH_LISTING = 1000
@@ -30,12 +30,35 @@ _WORTH_LISTING = 1000
 @dataclass
 class Listing:
     sources: list[Source] = field(default_factory=list)
-    identities: list[Identity] = field(default_factory=list)
+    stated: list[Identity] = field(default_factory=list)  # by a manifest
     other_files: int = 0
 
-    def add(self, file: File, identity: Identity | None = None) -> None:
-        self.sources.append(file)
-        self.identities.append(identity or identify(files.printable(file.path)))
+    def add(self, source: Source, stated: Identity = _NOBODY) -> None:
+        self.sources.append(source)
+        self.stated.append(stated)
+
+    def identity(self, number: int, header: Identity = _NOBODY) -> Identity:
+        """A manifest comes first, then the file's own header, then its name."""
+        source = self.sources[number]
+        named = identify(files.printable(source.path)) if isinstance(source, File) else _NOBODY
+        stated = self.stated[number]
+        return named if stated == header == _NOBODY else stated.over(header).over(named)
+
+    def may_have_header(self, number: int) -> bool:
+        """Whether only reading the file can tell whose it is."""
+        source = self.sources[number]
+        is_plain = not isinstance(source, File) or source.path.lower().endswith(PICTURE_SUFFIXES)
+        return not (is_plain or self.stated[number].participant)
+
+    def without(self, withdrawn: Withdrawn) -> "Listing":
+        """Less the images that are known, unread, to be of withdrawn participants."""
+        if not withdrawn:
+            return self
+        rest = Listing(other_files=self.other_files)
+        for number, source in enumerate(self.sources):
+            if self.may_have_header(number) or self.identity(number).participant not in withdrawn:
+                rest.add(source, self.stated[number])
+        return rest
 
 
 def key(file: File) -> str:
@@ -43,15 +66,22 @@ def key(file: File) -> str:
     return blake2b(ascii(tuple(file)).encode(), digest_size=16).hexdigest()
 
 
-def list_images(images: Any) -> Listing:
-    """Lists keep their order. Folders and globs are sorted by path."""
+def root_of(images: str) -> str:
+    """The folder that a file, folder, glob or manifest starts from."""
+    path = files.absolute(images)
+    while not files.store(path).is_folder(path) and path.count("/") > 2 * files.is_remote(path):
+        path = files.parent(path)
+    return path
+
+
+def list_images(images: Any, ignoring: str | None = None) -> Listing:
+    """Lists keep their order. Folders and globs are sorted by path, less the folder `ignoring`."""
     listing = Listing()
     for item in _items(images):
         if isinstance(item, str | os.PathLike):
-            _add_location(listing, files.absolute(os.fspath(item)))
+            _add_location(listing, files.absolute(os.fspath(item)), ignoring)
         elif hasattr(item, "__array__") or hasattr(item, "__array_interface__"):
-            listing.sources.append(as_array(item))
-            listing.identities.append(Identity())
+            listing.add(as_array(item))
         else:
             raise InputError(f"images are paths or RGB arrays, not {type(item).__name__}")
     return listing
@@ -63,7 +93,7 @@ def _items(images: Any) -> Iterable[Any]:
     return [images] if isinstance(images, str) or not isinstance(images, Iterable) else images
 
 
-def _add_location(listing: Listing, path: str) -> None:
+def _add_location(listing: Listing, path: str, ignoring: str | None) -> None:
     store = files.store(path)
     if file := store.stat(path):
         if path.lower().endswith(TABLE_SUFFIXES):
@@ -78,6 +108,12 @@ def _add_location(listing: Listing, path: str) -> None:
         found = list(_matching(path))
     else:
         raise InputError(f"{path}: no such file or folder")
+    if ignoring:
+        if files.join(root_of(path), "").startswith(files.join(ignoring, "")):
+            raise InputError(
+                f"{ignoring} holds the photographs: give the masks a folder of their own"
+            )
+        found = [file for file in found if not file.path.startswith(ignoring + "/")]
     found = sorted({file for file in found if not _is_part(file.path)})
     images = _only_images(found)
     if not images:
@@ -99,8 +135,11 @@ def _matching(pattern: str) -> Iterator[File]:
 
 
 def _only_images(found: list[File]) -> list[File]:
-    # macOS writes a ._name.jpg of metadata beside each photograph it copies.
-    found = [file for file in found if not file.path.rpartition("/")[2].startswith("._")]
+    # macOS writes a ._name.jpg of metadata beside each photograph, and DICOMDIR is an index.
+    names = [file.path.rpartition("/")[2].upper() for file in found]
+    found = [
+        f for f, name in zip(found, names, strict=True) if name[:2] != "._" and name != "DICOMDIR"
+    ]
     doubtful = [file for file in found if not file.path.lower().endswith(SUFFIXES)]
     verdicts = in_threads(_begins_as_image, doubtful, threads=_REQUESTS)
     others = {file for file, is_image in zip(doubtful, verdicts, strict=True) if not is_image}
@@ -120,26 +159,31 @@ def _add_manifest(listing: Listing, table: Table) -> None:
         raise InputError(
             f"{table.path}: {len(missing)} of {len(paths)} files are missing, first {missing[0]}"
         )
-    for file, identity in zip(found, identities(table), strict=True):
+    for file, identity in zip(found, stated_identities(table), strict=True):
         assert file
         listing.add(file, identity)
 
 
-def identities(table: Table) -> list[Identity]:
-    """A table's participant, eye and visit columns, with file names filling their gaps."""
-    named = [identify(path.replace("\\", "/")) for path in table.text("path")]
-    for column in Identity._fields:
-        for row, cell in enumerate(table.text(column) if column in table else []):
-            value = _eye(table, cell) if column == "eye" else _FLOAT_TAIL.sub(r"\1", cell)
-            if value:
-                named[row] = named[row]._replace(**{column: value})
-    return named
+def stated_identities(table: Table) -> list[Identity]:
+    """What a table's participant, eye and visit columns say, if it has them."""
+    blank = [""] * len(table.text("path"))
+    people, eyes, visits = (table.text(n) if n in table else blank for n in Identity._fields)
+    return [
+        Identity(identifier(person) or None, eye_of(table.path, eye), identifier(visit) or None)
+        for person, eye, visit in zip(people, eyes, visits, strict=True)
+    ]
 
 
-def _eye(table: Table, cell: str) -> str | None:
+def named_identities(table: Table) -> list[Identity]:
+    """The same, with file names filling the gaps."""
+    stated = zip(stated_identities(table), table.text("path"), strict=True)
+    return [identity.over(identify(path.replace("\\", "/"))) for identity, path in stated]
+
+
+def eye_of(path: str, cell: str) -> str | None:
     word = cell.lower().removesuffix("eye").replace(".", "").strip(" _-")
     if word not in EYES and word not in ("", "na", "n/a", "nan", "null", "none", "unknown"):
-        raise InputError(f"{table.path}: the eye {cell!r} is not left, right, L, R, OS or OD")
+        raise InputError(f"{path}: the eye {cell!r} is not left, right, L, R, OS or OD")
     return EYES.get(word)
 
 

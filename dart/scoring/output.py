@@ -1,9 +1,8 @@
 """The score table: its columns, and publishing it without losing what was there."""
 
 import json
-import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -11,20 +10,21 @@ import pyarrow.parquet as pq
 
 from dart.errors import InputError
 from dart.images.names import Identity
-from dart.scoring.estimators import IDENTIFIERS, Estimator
-from dart.scoring.inputs import PARTS_SUFFIX, Source
+from dart.scoring.estimators import Estimator
+from dart.scoring.inputs import PARTS_SUFFIX, Listing
 from dart.scoring.parts import FORMAT_VERSION, Parts, provenance
 from dart.scoring.stage import result_schema
-from dart.storage import export, files
+from dart.storage import export, files, lock
 from dart.storage.columns import to_column
 from dart.storage.local import File
 
+PROVENANCE = "provenance.json"
 _METADATA = b"dart"
 _MOST_CSV_COLUMNS = 16_384  # as many as a spreadsheet opens
 
 
 def table_schema(estimators: Sequence[Estimator]) -> pa.Schema:
-    fields = [*(pa.field(name, pa.string()) for name in IDENTIFIERS), *result_schema(estimators)]
+    fields = [pa.field("path", pa.string()), *result_schema(estimators)]
     return pa.schema(fields, {_METADATA: json.dumps(provenance(estimators))})
 
 
@@ -34,19 +34,24 @@ def recorded_provenance(metadata: dict[bytes, bytes] | None) -> dict[str, Any]:
 
 
 def with_identifiers(
-    results: pa.Table, sources: Sequence[Source], identities: Sequence[Identity], schema: pa.Schema
+    results: pa.Table, listing: Listing, start: int, schema: pa.Schema
 ) -> pa.Table:
+    """Complete the rows of the listing's sources from number `start` on."""
+    headers = zip(*(results[name].to_pylist() for name in Identity._fields), strict=True)
+    people = [listing.identity(n, Identity(*header)) for n, header in enumerate(headers, start)]
+    sources = listing.sources[start : start + len(results)]
     paths = [files.printable(one.path) if isinstance(one, File) else None for one in sources]
-    texts = [paths, *([one[n] for one in identities] for n in range(len(Identity._fields)))]
-    columns = [*(to_column(values, pa.string()) for values in texts), *results.columns]
-    return pa.Table.from_arrays(columns, schema=schema)
+    texts = [paths, *([one[n] for one in people] for n in range(len(Identity._fields)))]
+    rest = results.drop_columns(list(Identity._fields)).columns
+    return pa.Table.from_arrays(
+        [*(to_column(one, pa.string()) for one in texts), *rest], schema=schema
+    )
 
 
 class Output:
     def __init__(self, out: str, estimators: Sequence[Estimator]) -> None:
         self.path = files.absolute(out)
-        if not self.path.lower().endswith((".parquet", ".csv")):
-            raise InputError(f"{out}: the output's name must end in .parquet or .csv")
+        export.check_name(self.path)
         self._is_csv = self.path.lower().endswith(".csv")
         self.schema = table_schema(estimators)
         width = sum(getattr(kind, "list_size", 1) for kind in self.schema.types)
@@ -54,17 +59,23 @@ class Output:
             raise InputError(f"{width:,} columns are too many for CSV: write .parquet instead")
         self.parts = Parts(self.path + PARTS_SUFFIX, estimators)
 
-    def claim(self, overwrite: bool) -> None:
+    @contextmanager
+    def claimed(self, overwrite: bool) -> Iterator[None]:
         """Fail now, not after the work, if the table cannot or should not be written."""
-        if os.path.isdir(self.path):
-            raise InputError(f"{self.path} is a folder")
         if not overwrite and files.exists(self.path) and not self._is_ours():
             raise InputError(
                 f"{self.path} was not written by dart with these weights and options, or has "
                 "been edited: choose another name, or pass --overwrite"
             )
-        record = recorded_provenance(self.schema.metadata)
-        files.write_json(files.join(self.parts.folder, "provenance.json"), record)
+        with lock.holding(self.parts.root, self.path):
+            if not overwrite and not files.exists(self.path) and self.parts.others():
+                raise InputError(
+                    f"{self.path} has an unfinished run with other weights or options: "
+                    "repeat that command, choose another name, or pass --overwrite"
+                )
+            record = recorded_provenance(self.schema.metadata)
+            files.write_json(files.join(self.parts.folder, PROVENANCE), record)
+            yield
 
     def publish(self, tables: Iterable[pa.Table]) -> None:
         with files.store(self.path).writing(self.path) as file:

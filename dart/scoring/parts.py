@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,11 +19,11 @@ from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import key
 from dart.storage import files
 from dart.storage.columns import to_column
-from dart.storage.local import File
+from dart.storage.local import UNFINISHED, File
 
 FORMAT_VERSION = 1
 # Raise this when decoding, cropping or measuring changes what a photograph gives.
-_METHODS_VERSION = 1
+_METHODS_VERSION = 2
 _KEY = "__key__"
 _READERS = 8
 
@@ -32,7 +33,8 @@ def provenance(estimators: Sequence[Estimator]) -> dict[str, Any]:
     weights = [
         {"model": one.name, "hash": one.hash, "columns": [*one.columns]} for one in estimators
     ]
-    fingerprint = sha256(json.dumps([_METHODS_VERSION, weights]).encode()).hexdigest()[:16]
+    decisive = [_METHODS_VERSION, weights, [one.options for one in estimators]]
+    fingerprint = sha256(json.dumps(decisive).encode()).hexdigest()[:16]
     return {
         "format_version": FORMAT_VERSION,
         "kind": "scores",
@@ -51,26 +53,54 @@ class Parts:
 
     def add(self, sources: Sequence[File], rows: pa.Table) -> None:
         keys = to_column([key(source) for source in sources], pa.string())
+        self._write(rows.append_column(_KEY, keys))
+
+    def _write(self, part: pa.Table) -> None:
         path = files.join(self.folder, f"{uuid4().hex}.parquet")
         with files.store(path).writing(path) as file:
-            pq.write_table(rows.append_column(_KEY, keys), file)
+            pq.write_table(part, file)
+
+    def _keys_by_part(self) -> dict[str, list[str]]:
+        found = files.store(self.folder).walk(self.folder)
+        paths = sorted(file.path for file in found if file.path.endswith(".parquet"))
+        return dict(zip(paths, in_threads(_keys, paths, threads=_READERS), strict=True))
 
     def index(self) -> dict[str, tuple[str, int]]:
         """The part and row of every finished file's key. Work done twice counts once."""
-        found = files.store(self.folder).walk(self.folder)
-        paths = sorted(file.path for file in found if file.path.endswith(".parquet"))
-        return {
-            name: (path, row)
-            for path, keys in zip(paths, in_threads(_keys, paths, threads=_READERS), strict=True)
-            for row, name in enumerate(keys)
-        }
+        parts = self._keys_by_part().items()
+        return {name: (path, row) for path, keys in parts for row, name in enumerate(keys)}
+
+    def keep_only(self, sources: Sequence[File], telling: str | None = None) -> set[str]:
+        """Erase every other file's row, and whatever a killed writer left half written.
+
+        Gives what the erased rows held in the column `telling`.
+        """
+        store, wanted, erased = files.store(self.folder), set(map(key, sources)), set()
+        for path, keys in self._keys_by_part().items():
+            stay = np.array([name in wanted for name in keys], bool)
+            if not stay.all():
+                part = _read(path)
+                erased.update(
+                    part[telling].filter(~stay).drop_null().to_pylist() if telling else ()
+                )
+                if stay.any():
+                    self._write(part.filter(stay))
+            if not (keys and stay.all()):
+                store.remove(path)
+        for file in list(store.walk(self.folder)):
+            if file.path.endswith(UNFINISHED):
+                store.remove(file.path)
+        return erased
+
+    def others(self) -> set[str]:
+        """The folders of parts that other weights or options left beside these."""
+        found = (file.path.rpartition("/") for file in files.store(self.root).walk(self.root))
+        folders = {folder for folder, _, name in found if name.endswith(".parquet")} - {self.folder}
+        return {one for one in folders if re.fullmatch("/[0-9a-f]{16}", one[len(self.root) :])}
 
     def drop_others(self) -> None:
-        """Remove the parts that other weights or options left beside these."""
-        store = files.store(self.root)
-        for folder in {file.path.rpartition("/")[0] for file in store.walk(self.root)}:
-            if folder != self.folder and re.fullmatch("/[0-9a-f]{16}", folder[len(self.root) :]):
-                store.remove_folder(folder)
+        for folder in self.others():
+            files.store(folder).remove_folder(folder)
 
     def gather(self, sources: Sequence[File], rows_at_once: int) -> Iterator[pa.Table]:
         """The sources' rows in their order, a bounded number at a time."""
@@ -87,6 +117,10 @@ def _keys(path: str) -> list[str]:
     return []
 
 
+def _read(path: str) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(files.read(path))).read(use_threads=False)
+
+
 def _rows_at(places: list[tuple[str, int]]) -> pa.Table:
     runs: list[tuple[str, int, int]] = []
     # Neighbours in the list are mostly neighbours in a part, so they are cut out together.
@@ -98,7 +132,7 @@ def _rows_at(places: list[tuple[str, int]]) -> pa.Table:
         by_part.setdefault(path, []).append(number)
 
     def cut(path: str) -> dict[int, pa.Table]:
-        part = pq.ParquetFile(pa.BufferReader(files.read(path))).read(use_threads=False)
+        part = _read(path)
         pieces = {number: part.slice(*runs[number][1:]) for number in by_part[path]}
         # A slice keeps its whole part in memory, so it is copied out.
         return {

@@ -1,17 +1,19 @@
-"""The scoring stage: photographs in, rows out. Ray or a plain loop may call it."""
+"""The scoring stage: photographs in, rows out. Ray or a plain loop may call it, or its halves."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 import pyarrow as pa
 
-from dart.errors import UnreadableError, UnusableImageError
+from dart.errors import UngradableError, UnreadableError
+from dart.images import decoders
+from dart.images.cutting import Cut
 from dart.images.decode import MAX_BYTES
-from dart.images.photograph import Photograph
-from dart.models.runtime import choose_device
+from dart.images.names import Identity
+from dart.models.runtime import batch_size, choose_device
 from dart.resources import in_threads
 from dart.scoring.estimators import OUTCOME, Estimator
 from dart.scoring.inputs import Source
@@ -20,67 +22,86 @@ from dart.storage.columns import to_table
 from dart.storage.local import File
 
 Row = dict[str, Any]
-_GPU_BATCH_PIXELS = 32 * 224 * 224
-_WAITING_THREADS = 24
+_WAITING_THREADS = 32
 
 
 def result_schema(estimators: Sequence[Estimator]) -> pa.Schema:
+    """The identity here is only what a file's own header says."""
     columns = [column for estimator in estimators for column in estimator.columns.items()]
-    return pa.schema([*((name, pa.string()) for name in OUTCOME), *columns])
+    return pa.schema([*((name, pa.string()) for name in (*Identity._fields, *OUTCOME)), *columns])
 
 
-class Scorer:
-    def __init__(self, estimators: Sequence[Estimator], device: str, threads: int) -> None:
-        device = choose_device(device)
-        self._models = [(estimator, estimator.open(device)) for estimator in estimators]
-        self._schema = result_schema(estimators)
-        largest = max(estimator.size for estimator in estimators)
-        self._batch = max(1, _GPU_BATCH_PIXELS // largest**2) if device == "cuda" else 1
-        self._threads = threads
-        self._core = threading.Semaphore(threads)
+class Cutter:
+    """Fetches and decodes. A failing store raises; only bytes make a bad row."""
 
-    def __call__(self, sources: Sequence[Source]) -> pa.Table:
-        """One row per source, in order. A failing store raises; only bytes make a bad row."""
-        batches = [sources[n : n + self._batch] for n in range(0, len(sources), self._batch)]
+    def __init__(self, estimators: Sequence[Estimator], cores: int) -> None:
+        self._sizes = sorted({estimator.size for estimator in estimators})
+        self._cores, self._core = cores, threading.Semaphore(cores)
+
+    def __call__(self, sources: Sequence[Source]) -> list[Cut]:
+        return self._in_batches(lambda batch: list(map(self._cut, batch)), sources, 1)
+
+    def _in_batches(
+        self, work: Callable[[Any], list[Any]], items: Sequence[Any], most: int
+    ) -> list[Any]:
         # Further threads wait on the network, while the semaphore holds computing to our cores.
-        remote = any(
-            isinstance(source, File) and files.is_remote(source.path) for source in sources
-        )
-        threads = self._threads + _WAITING_THREADS * remote
+        remote = any(isinstance(item, File) and files.is_remote(item.path) for item in items)
+        threads = self._cores + _WAITING_THREADS * remote
+        size = max(1, min(most, len(items) // threads))
+        batches = [items[n : n + size] for n in range(0, len(items), size)]
         opencv_threads = cv2.getNumThreads()
         cv2.setNumThreads(1)
         try:
-            scored = in_threads(self._score, batches, threads=threads)
+            return [one for done in in_threads(work, batches, threads=threads) for one in done]
         finally:
             cv2.setNumThreads(opencv_threads)
-        return to_table([row for batch in scored for row in batch], self._schema)
 
-    def _score(self, sources: Sequence[Source]) -> list[Row]:
-        rows: list[Row] = []
-        usable: list[tuple[Row, dict[int, np.ndarray]]] = []
-        for source in sources:
-            rows.append({"status": "ok"})
-            try:
-                usable.append((rows[-1], self._crops(source)))
-            except UnusableImageError as error:
-                rows[-1] = _failure(error)
+    def _cut(self, source: Source | Cut) -> Cut:
+        if isinstance(source, Cut):
+            return source
+        if not isinstance(source, File):
+            return Cut.of(source, self._sizes)
+        if source.size > MAX_BYTES:
+            return Cut(UnreadableError.status, f"the file is over the limit of {MAX_BYTES:,} bytes")
+        data = files.read(source.path)
         with self._core:
-            for estimator, runtime in self._models if usable else ():
-                batch = np.stack([crops[estimator.size] for _, crops in usable])
-                outputs = runtime(batch)
-                for index, (row, _) in enumerate(usable):
-                    own = {name: values[index] for name, values in outputs.items()}
-                    row.update(estimator.values(batch[index], own))
+            cut = decoders.cut_safely(data, self._sizes)
+        cut.path = source.path
+        return cut
+
+
+class Scorer(Cutter):
+    """Also runs the models. A picture that one of them finds ungradable goes to no other."""
+
+    def __init__(self, estimators: Sequence[Estimator], device: str, cores: int) -> None:
+        super().__init__(estimators, cores)
+        device = choose_device(device)
+        judges_first = sorted(estimators, key=lambda estimator: not estimator.judges)
+        self._models = [(estimator, estimator.open(device)) for estimator in judges_first]
+        self._batch = batch_size(self._sizes[-1], device)
+        self._schema = result_schema(estimators)
+
+    def table(self, sources: Sequence[Source | Cut]) -> pa.Table:
+        """One row per source, in order. A source may have been cut elsewhere."""
+        return to_table(self._in_batches(self._rows, sources, self._batch), self._schema)
+
+    def _rows(self, sources: Sequence[Source | Cut]) -> list[Row]:
+        cuts = list(map(self._cut, sources))
+        rows = [_outcome(cut, cut.status, cut.reason) for cut in cuts]
+        with self._core:
+            for estimator, runtime in self._models:
+                if not (usable := [n for n, row in enumerate(rows) if row["status"] == "ok"]):
+                    break
+                outputs = runtime(np.stack([cuts[n].crops[estimator.size] for n in usable]))
+                for place, n in enumerate(usable):
+                    own = {name: values[place] for name, values in outputs.items()}
+                    try:
+                        rows[n].update(estimator.values(cuts[n], own))
+                    except UngradableError as error:
+                        rows[n] = _outcome(cuts[n], error.status, str(error))
         return rows
 
-    def _crops(self, source: Source) -> dict[int, np.ndarray]:
-        if isinstance(source, File) and source.size > MAX_BYTES:
-            raise UnreadableError(f"the file is over the limit of {MAX_BYTES:,} bytes")
-        contents = files.read(source.path) if isinstance(source, File) else source
-        with self._core:
-            photograph = Photograph(contents)
-            return {size: photograph.crop(size) for size in {one.size for one, _ in self._models}}
 
-
-def _failure(error: UnusableImageError) -> Row:
-    return {"status": error.status, "reason": files.printable(str(error))}
+def _outcome(cut: Cut, status: str, reason: str | None) -> Row:
+    texts = cut.identity._asdict() | {"status": status, "reason": reason}
+    return {name: text and files.printable(text) for name, text in texts.items()}

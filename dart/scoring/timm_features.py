@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from dart.errors import InputError, require_train_extra
+from dart.images.cutting import Cut
 from dart.models.runtime import Runtime
 from dart.scoring.estimators import Estimator, Outputs
 from dart.vessels.masks import visible
@@ -43,7 +44,7 @@ class TimmFeatures(Estimator):
         runtime = TorchRuntime(self._network, device)
         return lambda crops: runtime(np.stack([_texture(crop) for crop in crops]))
 
-    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
+    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
         return {self.name: outputs["features"]}
 
 

@@ -1,6 +1,17 @@
 """One typed settings class per command. Flags, job files and Python arguments all fill it."""
 
-from dart.settings import cohort, models, scoring, study
+from dart.settings import base, cohort, models, scoring, study
 
 # Each command's workflow is `run` in the module dart.workflows.<its words, joined by _>.
-COMMANDS = scoring.COMMANDS | models.COMMANDS | cohort.COMMANDS | study.COMMANDS
+COMMANDS: dict[str, type[base.Settings]] = {
+    "score": scoring.Score,
+    "cohort": cohort.Cohort,
+    "tune": study.Tune,
+    "predict": study.Predict,
+    "train vessels": models.TrainVessels,
+    "train traits": models.TrainTraits,
+    "evaluate vessels": models.EvaluateVessels,
+    "evaluate traits": models.EvaluateTraits,
+    "evaluate classifier": study.EvaluateClassifier,
+    "demo": study.Demo,
+}

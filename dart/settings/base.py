@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -17,9 +17,14 @@ def _several(value: Any) -> Any:
     return [value] if isinstance(value, str | os.PathLike) else value
 
 
-Location = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
+_AS_PATH = BeforeValidator(_text)
+Location = Annotated[str, _AS_PATH, Field(min_length=1)]
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+Exclude = Annotated[
+    Location | None,
+    Field(default=None, description="a file of withdrawn participants to leave out"),
+]
 IMAGES = "a file, folder, glob, or table with a path column; local or s3://"
 
 
@@ -28,6 +33,18 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
     positional: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def locations(cls) -> set[str]:
+        """The settings that are paths."""
+
+        def holds_path(kind: Any) -> bool:
+            return kind is _AS_PATH or any(map(holds_path, get_args(kind)))
+
+        fields = cls.model_fields.items()
+        return {
+            name for name, one in fields if any(map(holds_path, [one.annotation, *one.metadata]))
+        }
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
@@ -39,17 +56,25 @@ class Settings(BaseModel):
         cause = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             cause = f"no such setting; there are {', '.join(cls.model_fields)}"
-        raise InputError(f"{problem['loc'][0]}: {cause}")
+        raise InputError(f"{problem['loc'][0]}: {cause}" if problem["loc"] else cause)
 
 
-class Job(Settings):
+class Step(NamedTuple):
+    command: str
+    settings: Settings
+
+
+class OnRay(Settings):
     ray: str | None = Field(
         None, description="a cluster's address, 'local' or 'off' (default: by the job's size)"
     )
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="where the models run")
 
     def address(self, worth_starting: bool) -> str | None:
         """The Ray cluster to use, 'local' for a private one, or None to stay in this process."""
         if self.ray is None:
             return os.environ.get("RAY_ADDRESS", "local") if worth_starting else None
         return {"off": None, "local": "local"}.get(self.ray.lower(), self.ray)
+
+
+class Job(OnRay):
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="where the models run")

@@ -1,5 +1,56 @@
 """Settings for choosing a matched cohort."""
 
-from dart.settings.base import Settings
+import re
+from typing import Annotated, Any, Literal, Self
 
-COMMANDS: dict[str, type[Settings]] = {}
+from pydantic import BeforeValidator, Field, model_validator
+
+from dart.settings.base import Exclude, Location, Names, Settings
+
+
+def _age_range(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"\s*(\d+)?\s*(?:[-\u2013:,]|to|\.\.)\s*(\d+)?\s*", value)
+    if not match or int(match[1] or 0) > int(match[2] or 200):
+        raise ValueError(f"{value!r} is not a range of years, such as 60-70")
+    return int(match[1] or 0), int(match[2] or 200)
+
+
+class CohortInMemory(Settings):
+    table: Location = Field(description="a UK Biobank export, or any table of participants")
+    scores: Location | None = Field(None, description="keep participants with a usable photograph")
+    when: Literal["past", "future"] = Field(
+        "past", description="strokes before the photograph, or after"
+    )
+    ratio: int = Field(5, ge=1, le=100, description="controls per case, at most")
+    age: Annotated[tuple[int, int] | None, BeforeValidator(_age_range)] = Field(
+        None, description="a range of ages at the visit, such as 60-70"
+    )
+    good_only: bool = Field(False, description="use only photographs that pass the ELVD gate")
+    case: str | None = Field(
+        None, min_length=1, description="a yes-or-no column to use as the outcome"
+    )
+    events: Location | None = Field(
+        None, description="a table of participant, ICD-10 code and date"
+    )
+    match: Names = Field((), description="a column to match on (default: the paper's six)")
+    caliper: float = Field(2, gt=0, description="the most years between a case and its controls")
+    exclude: Exclude
+    seed: int = Field(0, ge=0, description="breaks ties between controls")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.case and self.when == "future":
+            raise ValueError("--when future needs dated events, which a --case column lacks")
+        if self.good_only and not self.scores:
+            raise ValueError("--good-only needs --scores")
+        return self
+
+
+class Cohort(CohortInMemory):
+    """Match each stroke case, or each case of your own outcome, to controls."""
+
+    positional = ("table", "out")
+    out: Location = Field(description="a folder, or the cohort's own .parquet or .csv")
+    overwrite: bool = Field(False, description="replace a cohort made in another way")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from dart.settings.base import IMAGES, Job, Location, Names, Settings
+from dart.settings.base import IMAGES, Exclude, Job, Location, Names, Settings
 
 GoodShare = Annotated[
     float, Field(default=0.6, gt=0, le=1, description="the best share by elvd counts as good")
@@ -50,7 +50,11 @@ class TrainTraits(Training):
         "resnet18.fb_swsl_ig1b_ft_in1k", description="the paper recipe's timm model"
     )
     model: Location | None = Field(None, description="the vessel model that measured the labels")
+    others: Location | None = Field(
+        None, description="pictures of other things: the model then judges quality and gradability"
+    )
     good_share: GoodShare
+    exclude: Exclude
 
 
 class Evaluation(Settings):
@@ -74,12 +78,5 @@ class EvaluateTraits(Evaluation):
     images: Location = Field(description=IMAGES)
     labels: Location = Field(description="a table of path and the model's targets")
     good_share: GoodShare
+    exclude: Exclude
     seed: int = Field(0, ge=0, description="fixes the degradations")
-
-
-COMMANDS: dict[str, type[Settings]] = {
-    "train vessels": TrainVessels,
-    "train traits": TrainTraits,
-    "evaluate vessels": EvaluateVessels,
-    "evaluate traits": EvaluateTraits,
-}

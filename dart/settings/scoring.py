@@ -2,12 +2,13 @@
 
 from pydantic import Field, field_validator
 
-from dart.settings.base import IMAGES, Job, Location, Locations, Names, Settings
+from dart.settings.base import IMAGES, Exclude, Job, Location, Locations, Names
 
 
 class ScoreInMemory(Job):
     add: Names = Field((), description="more columns: measured, embedding or timm:NAME[:flat]")
     model: Locations = Field((), description="a model folder to use in place of a shipped one")
+    exclude: Exclude
 
     @field_validator("add")
     @classmethod
@@ -26,7 +27,6 @@ class Score(ScoreInMemory):
     positional = ("images", "out")
     images: Location = Field(description=IMAGES)
     out: Location = Field(description="the table to write: .parquet or .csv")
+    report: Location | None = Field(None, description="an HTML page to write, with thumbnails")
+    masks: Location | None = Field(None, description="a folder for each photograph's vessel mask")
     overwrite: bool = Field(False, description="replace a table made in another way")
-
-
-COMMANDS: dict[str, type[Settings]] = {"score": Score}

@@ -1,12 +1,28 @@
 """Write a stream of Arrow tables as one Parquet or CSV file."""
 
+import os
+import re
 from collections.abc import Iterable
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dart.storage.tables import FORMULA_START
+from dart.errors import InputError
+from dart.storage import files
+from dart.storage.cells import FORMULA_START
+
+
+def check_name(path: str) -> None:
+    if not path.lower().endswith((".parquet", ".csv")):
+        raise InputError(f"{path}: the output's name must end in .parquet or .csv")
+    if os.path.isdir(path):
+        raise InputError(f"{path} is a folder")
+
+
+def write(path: str, table: pa.Table) -> None:
+    with files.store(path).writing(path) as file:
+        (write_csv if path.lower().endswith(".csv") else write_parquet)(file, table.schema, [table])
 
 
 def write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
@@ -37,4 +53,6 @@ def _flatten(table: pa.Table) -> pa.Table:
             columns[name] = pc.replace_substring_regex(column, f"^({FORMULA_START})", r"'\1")
         else:
             columns[name] = column
-    return pa.table(columns)
+    return pa.table(
+        list(columns.values()), [re.sub(f"^(?={FORMULA_START})", "'", n) for n in columns]
+    )

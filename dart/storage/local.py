@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from dart.errors import DartError, InputError
 
-_UNFINISHED = ".unfinished"
+UNFINISHED = ".unfinished"
 
 
 class File(NamedTuple):
@@ -71,7 +71,7 @@ class LocalStore:
     def writing(self, path: str) -> Iterator[BinaryIO]:
         """The file takes its name only once the block has ended well."""
         target = Path(path)
-        draft = target.with_name(f".{uuid4().hex}{_UNFINISHED}")
+        draft = target.with_name(f".{uuid4().hex}{UNFINISHED}")
         with _explained(path):
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -82,6 +82,14 @@ class LocalStore:
                 draft.replace(target)
             finally:
                 draft.unlink(missing_ok=True)
+
+    def make_folder(self, folder: str) -> None:
+        with _explained(folder):
+            os.makedirs(folder, exist_ok=True)
+
+    def remove(self, path: str) -> None:
+        with _explained(path):
+            Path(path).unlink(missing_ok=True)
 
     def remove_folder(self, folder: str) -> None:
         with _explained(folder), suppress(FileNotFoundError):

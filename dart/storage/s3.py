@@ -72,11 +72,21 @@ class S3Store:
             with _explained(path):
                 self._s3.put_file(draft.name, path)
 
+    def create(self, path: str, data: bytes) -> bool:
+        """Write an object unless one is there. Of two racing writers, one alone gets True."""
+        with _explained(path), suppress(FileExistsError):
+            self._s3.pipe_file(path, data, mode="create")
+            return True
+        return False
+
+    def remove(self, path: str) -> None:
+        with _explained(path):
+            self._s3.rm_file(path)
+
     def remove_folder(self, folder: str) -> None:
         # By key, because s3fs's own removal reads brackets and stars in a name as a pattern.
         for file in self.walk(folder):
-            with _explained(file.path):
-                self._s3.rm_file(file.path)
+            self.remove(file.path)
 
 
 def _file(entry: dict[str, Any]) -> File:

@@ -6,8 +6,8 @@ import numpy as np
 
 from dart.errors import InputError, UnusableImageError
 from dart.images.decode import decode
-from dart.images.names import identify
 from dart.images.photograph import Photograph
+from dart.scoring.inputs import named_identities
 from dart.storage import files
 from dart.storage.tables import read_table
 from dart.training import splits
@@ -52,9 +52,7 @@ def read_annotations(data: str) -> list[Annotation]:
     table = read_table(data if files.exists(data) else files.join(data, "manifest.csv"), "path")
     paths = table.paths("path")
     sources = table.text("source") if "source" in table else ["all"] * len(paths)
-    people = [identify(path).participant or path for path in paths]
-    if "participant" in table:
-        people = [a or b for a, b in zip(table.text("participant"), people, strict=True)]
+    people = [str(identity.participant) for identity in named_identities(table)]
     parts = table.text("split") if "split" in table else list(map(splits.split, people))
     if unknown := {part for part in parts if part.lower() not in _SPLITS}:
         raise InputError(f"{table.path}: split is train, validation or test, not {min(unknown)!r}")

@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 import pyarrow as pa
 
+from dart.images.cutting import Cut
 from dart.models.folder import Model
 from dart.models.runtime import Runtime
-from dart.models.trait_shapes import GRID, MAPS, SIZE
+from dart.models.trait_shapes import MAP_SIZE, MAPS, SIZE
 from dart.scoring.estimators import Estimator, ModelEstimator, Outputs
 from dart.vessels.fractal import skeleton
 from dart.vessels.masks import vessel_mask, visible
 
-_SHAPES = {"crop": (SIZE, SIZE, 3), "maps": (GRID, GRID, MAPS)}
+_SHAPES = {"crop": (SIZE, SIZE, 3), "maps": (MAP_SIZE, MAP_SIZE, MAPS)}
 
 
 class Crops(Estimator):
@@ -26,8 +27,8 @@ class Crops(Estimator):
     def open(self, device: str) -> Runtime:
         return lambda crops: {}
 
-    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
-        return {"crop": crop.tobytes()}
+    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+        return {"crop": cut.crops[SIZE].tobytes()}
 
 
 class TeacherMaps(ModelEstimator):
@@ -37,11 +38,11 @@ class TeacherMaps(ModelEstimator):
         super().__init__(model)
         self.columns = {"maps": pa.binary()}
 
-    def values(self, crop: np.ndarray, outputs: Outputs) -> dict[str, Any]:
-        mask = vessel_mask(outputs["logits"], visible(crop))
+    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+        mask = vessel_mask(outputs["logits"], visible(cut.crops[self.size]))
         # One centre line straight through a cell makes it half full.
-        layers = np.dstack([skeleton(mask) * np.float32(self.size / GRID / 2), mask])
-        coarse = cv2.resize(layers, (GRID, GRID), interpolation=cv2.INTER_AREA)
+        layers = np.dstack([skeleton(mask) * np.float32(self.size / MAP_SIZE / 2), mask])
+        coarse = cv2.resize(layers, (MAP_SIZE, MAP_SIZE), interpolation=cv2.INTER_AREA)
         return {"maps": np.rint(255 * coarse.clip(0, 1)).astype(np.uint8).tobytes()}
 
 

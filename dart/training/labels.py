@@ -6,10 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.errors import InputError
-from dart.scoring.inputs import Listing, identities
+from dart.images.decoders import cut_safely
+from dart.images.names import Identity
+from dart.resources import in_threads
+from dart.scoring.inputs import Listing, stated_identities
 from dart.storage import files
 from dart.storage.local import File
 from dart.storage.tables import Table
+from dart.storage.withdrawals import Withdrawn
 from dart.training.splits import split
 from dart.vessels.traits import MEASURED, TRAITS
 
@@ -24,7 +28,7 @@ class Labels:
     participants: list[str]
     names: list[str]
     values: np.ndarray
-    quality: np.ndarray | None
+    elvd: np.ndarray | None
 
     @property
     def splits(self) -> np.ndarray:
@@ -32,13 +36,20 @@ class Labels:
 
     def good(self, share: float) -> np.ndarray:
         """The best `share` by elvd, with the cut taken from the training images alone."""
+        quality = self.quality(share)
+        return np.ones(len(self.files), bool) if quality is None else quality >= 0.5
+
+    def quality(self, share: float) -> np.ndarray | None:
+        """elvd, with its odds scaled so that the good images start at one half."""
         training = self.splits == "train"
-        if self.quality is None or share == 1 or np.isnan(self.quality[training]).all():
-            return np.ones(len(training), bool)
-        return self.quality >= np.nanquantile(self.quality[training], 1 - share)
+        if self.elvd is None or share == 1 or np.isnan(self.elvd[training]).all():
+            return None
+        elvd = self.elvd.clip(1e-9, 1 - 1e-9)
+        cut = np.nanquantile(elvd[training], 1 - share)
+        return elvd * (1 - cut) / (elvd * (1 - cut) + cut * (1 - elvd))
 
 
-def join(listing: Listing, table: Table, targets: tuple[str, ...]) -> Labels:
+def join(listing: Listing, table: Table, targets: tuple[str, ...], withdrawn: Withdrawn) -> Labels:
     """A target's column loses any `_measured` in its name, since the model only estimates it."""
     columns = list(dict.fromkeys(targets)) or [
         t + MEASURED for t in TRAITS if t + MEASURED in table
@@ -49,14 +60,11 @@ def join(listing: Listing, table: Table, targets: tuple[str, ...]) -> Labels:
             "or name a column with --target"
         )
     values = np.column_stack([table.numbers(column) for column in columns])
-    values[~np.isfinite(values)] = np.nan
     images = _match(listing, table)
-    own = identities(table) if "participant" in table else None
-    people = {
-        row: (own[row] if own else listing.identities[image]).participant or str(image)
-        for row, image in images.items()
-    }
-    rows = [row for row in images if not np.isnan(values[row]).all()]
+    stated = stated_identities(table)
+    found = in_threads(lambda row: stated[row].participant or _owner(listing, images[row]), images)
+    people = dict(zip(images, found, strict=True))
+    rows = [r for r in images if not np.isnan(values[r]).all() and people[r] not in withdrawn]
     if not rows:
         raise InputError(f"{table.path} has no values for these images")
     rows.sort(key=images.__getitem__)
@@ -69,6 +77,13 @@ def join(listing: Listing, table: Table, targets: tuple[str, ...]) -> Labels:
         values[rows],
         table.numbers("elvd")[rows] if "elvd" in table else None,
     )
+
+
+def _owner(listing: Listing, image: int) -> str:
+    header = Identity()
+    if listing.may_have_header(image):
+        header = cut_safely(files.read(listing.sources[image].path), ()).identity  # type: ignore[union-attr]
+    return listing.identity(image, header).participant or str(image)
 
 
 def _match(listing: Listing, table: Table) -> dict[int, int]:

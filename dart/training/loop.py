@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
 from dart.resources import cores
 from dart.training.checkpoint import Checkpoint
@@ -39,6 +41,8 @@ class Plan:
     checkpoint: Checkpoint
     compile: bool = False
     threads: int | None = None
+    # For this last share of the run batch norms are frozen, since a batch's statistics add noise.
+    settling: float = 0
 
     def remaining(self) -> range:
         """The numbers of the samples that the checkpoint has not yet seen."""
@@ -51,8 +55,32 @@ def warm_hold_decay(peak: float, done: float) -> float:
 
 
 def fit_here(plan: Plan, device: str) -> None:
-    starts = plan.remaining()[:: plan.batch_size]
-    fit(plan, (plan.samples(np.arange(n, n + plan.batch_size)) for n in starts), device)
+    """Beside a GPU, the cores are free to make the samples."""
+    makers = cores() - 1 if device == "cuda" else 0
+    batches = DataLoader(
+        _Batches(plan),
+        batch_size=None,
+        num_workers=makers,
+        pin_memory=device == "cuda",
+        worker_init_fn=_one_thread,
+    )
+    fit(replace(plan, threads=1) if makers else plan, batches, device)
+
+
+class _Batches(Dataset[Batch]):
+    def __init__(self, plan: Plan) -> None:
+        self._samples, self._size = plan.samples, plan.batch_size
+        self._starts = plan.remaining()[:: plan.batch_size]
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, index: int) -> Batch:
+        return self._samples(self._starts[index] + np.arange(self._size))
+
+
+def _one_thread(worker: int) -> None:
+    cv2.setNumThreads(1)
 
 
 def fit(
@@ -72,10 +100,14 @@ def fit(
     forward = torch.compile(shared) if plan.compile else shared
     kind = torch.device(device).type
     precision = torch.autocast(kind, torch.bfloat16, enabled=_has_bfloat16(kind))
+    norms = [m for m in objective.modules() if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d)]
+    torch.backends.cudnn.benchmark = True
     saved, recent = time.monotonic(), list[dict[str, Tensor]]()
     for step, batch in enumerate(batches, done + 1):
+        for norm in norms if step > (1 - plan.settling) * plan.steps else ():
+            norm.eval()
         with precision:
-            losses = forward({name: torch.tensor(v, device=device) for name, v in batch.items()})
+            losses = forward({name: _moved(values, device) for name, values in batch.items()})
         torch.stack(list(losses.values())).sum().backward()
         optimiser.step(plan.rate((step - 0.5) / plan.steps))
         objective.zero_grad()
@@ -85,6 +117,11 @@ def fit(
                 note = f"step {step:,} of {plan.steps:,}: {_mean_losses(recent)}"
                 plan.checkpoint.save(objective, optimiser, step, note)
             saved, recent = time.monotonic(), []
+
+
+def _moved(values: np.ndarray | Tensor, device: str) -> Tensor:
+    tensor = values if isinstance(values, Tensor) else torch.tensor(values)
+    return tensor.to(device, non_blocking=True)
 
 
 def _has_bfloat16(kind: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.errors import InputError
-from dart.scoring.inputs import identities
+from dart.scoring.inputs import named_identities
 from dart.storage import files
 from dart.storage.tables import read_table
 
@@ -32,7 +32,7 @@ def read_grades(path: str) -> Grades:
     paths = table.paths("path")
     if missing := [image for image in paths if not files.exists(image)]:
         raise InputError(f"{path}: {len(missing)} files are missing, first {missing[0]}")
-    people = np.array([identity.participant for identity in identities(table)])
+    people = np.array([identity.participant for identity in named_identities(table)])
     return Grades(paths, people, np.array([_GRADES[word] for word in words]))
 
 

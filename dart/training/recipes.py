@@ -7,18 +7,17 @@ from functools import partial
 
 from dart.training.loop import Objective, warm_hold_decay
 from dart.training.trait_objective import FastObjective, PaperObjective
-from dart.training.trait_samples import Augment, fast_augment, paper_augment
 
 
 @dataclass(frozen=True)
 class Recipe:
     objective: type[Objective]
-    augment: Augment
     rate: Callable[[float], float]
     epochs: int
     batch_size: int
     weight_decay: float
     muon: bool
+    settling: float
 
 
 def paper_rate(done: float) -> float:
@@ -36,6 +35,6 @@ def paper_rate(done: float) -> float:
 
 
 RECIPES = {
-    "paper": Recipe(PaperObjective, paper_augment, paper_rate, 35, 256, 1e-6, muon=False),
-    "fast": Recipe(FastObjective, fast_augment, partial(warm_hold_decay, 4e-3), 75, 32, 0.05, True),
+    "paper": Recipe(PaperObjective, paper_rate, 35, 256, 1e-6, muon=False, settling=0),
+    "fast": Recipe(FastObjective, partial(warm_hold_decay, 4e-3), 75, 32, 0.05, True, 0.2),
 }

@@ -1,14 +1,23 @@
 """A trait model's estimates on crops, clean and degraded, against their labels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dart import metrics
-from dart.images.degradation import degrade
+from dart.images.degradation import SEVERITIES, degrade
 from dart.models.folder import Model
 from dart.models.runtime import OnnxRuntime
 from dart.resources import in_threads
+
+_FEWEST_ERRORS = 30
+
+
+class Estimates(NamedTuple):
+    """By severity and then by crop, in the targets' own units."""
+
+    traits: np.ndarray
+    sd: np.ndarray  # of the first target; NaN if the model gives none
 
 
 def degraded(crops: np.ndarray, row: int, severity: int, seed: int) -> np.ndarray:
@@ -16,16 +25,58 @@ def degraded(crops: np.ndarray, row: int, severity: int, seed: int) -> np.ndarra
     return degrade(crops[row], severity, int(own_seed))
 
 
-def estimate(model: Model, crops: np.ndarray, severity: int = 0, seed: int = 0) -> np.ndarray:
-    """One row per crop and one column per target, in the targets' own units."""
-    runtime = OnnxRuntime(model)
+def estimate(
+    model: Model, crops: np.ndarray, severities: tuple[int, ...] = SEVERITIES, seed: int = 0
+) -> Estimates:
+    runtime, card = OnnxRuntime(model), model.card
 
-    def one(row: int) -> np.ndarray:
-        return runtime(degraded(crops, row, severity, seed)[None])["traits"][0]
+    def one(case: tuple[int, int]) -> list[float]:
+        outputs = runtime(degraded(crops, case[1], case[0], seed)[None])
+        return [*outputs["traits"][0], *outputs.get("sd", [np.nan])]
 
-    answers = np.reshape(in_threads(one, range(len(crops))), (-1, len(model.card.targets)))
-    return model.card.in_units(answers)
+    cases = [(severity, row) for severity in severities for row in range(len(crops))]
+    answers = np.reshape(
+        in_threads(one, cases), (len(severities), len(crops), len(card.targets) + 1)
+    )
+    return Estimates(card.in_units(answers[..., :-1]), card.sd_in_units(answers[..., -1]))
 
 
 def agreements(names: list[str], estimates: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
     return {name: metrics.agreement(estimates[:, n], labels[:, n]) for n, name in enumerate(names)}
+
+
+def calibration(errors: np.ndarray, sds: np.ndarray) -> tuple[float, float]:
+    """The slope and offset for log SD under which 1.96 SDs cover 95% of errors, at every SD.
+
+    A network errs less on its training images than on others, so this takes held-out errors.
+    """
+    from sklearn.linear_model import QuantileRegressor
+
+    known = np.isfinite(errors)
+    if known.sum() < _FEWEST_ERRORS:
+        return 1.0, 0.0
+    needed = np.log(np.abs(errors[known]) / metrics.Z_95 + 1e-9)
+    line = QuantileRegressor(quantile=0.95, alpha=0).fit(np.log(sds[known])[:, None], needed)
+    # Few images can give any slope at all, and a negative one would turn the order round.
+    slope = float(np.clip(line.coef_[0], 0.3, 1.5))
+    return slope, float(np.quantile(needed - slope * np.log(sds[known]), 0.95))
+
+
+def coverage(errors: np.ndarray, sds: np.ndarray) -> dict[str, list[dict[str, float]]]:
+    """How often 1.96 SDs cover the error: at each severity, and in each fifth of the SDs."""
+    fifths = np.array_split(np.argsort(sds, axis=None), 5)
+    groups = {
+        "by_severity": zip(errors, sds, strict=True),
+        "by_fifth": ((errors.flat[rows], sds.flat[rows]) for rows in fifths),
+    }
+    return {
+        name: [
+            {
+                "sd": float(sd.mean()),
+                "rms_error": float(np.sqrt(np.mean(error**2))),
+                "covered": float(np.mean(np.abs(error) <= metrics.Z_95 * sd)),
+            }
+            for error, sd in pairs
+        ]
+        for name, pairs in groups.items()
+    }

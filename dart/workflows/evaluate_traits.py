@@ -12,14 +12,15 @@ from dart.scoring.stage import Scorer
 from dart.settings.models import EvaluateTraits
 from dart.storage import files
 from dart.storage.tables import read_table
+from dart.storage.withdrawals import Withdrawn
 from dart.training import crop_cache
 from dart.training.labels import join
-from dart.training.trait_evaluation import agreements, degraded, estimate
+from dart.training.trait_evaluation import agreements, coverage, degraded, estimate
 from dart.vessels.traits import MEASURED
 from dart.workflows import evaluation
 
 _AT_ONCE = 512
-_MISSES = 5
+_MISSES = 4
 
 
 def run(settings: EvaluateTraits) -> str:
@@ -28,11 +29,13 @@ def run(settings: EvaluateTraits) -> str:
     table = read_table(files.absolute(settings.labels), "path")
     names = list(model.card.targets)
     columns = tuple(name + MEASURED if name + MEASURED in table else name for name in names)
-    labels = join(list_images(settings.images), table, columns)
+    labels = join(list_images(settings.images), table, columns, Withdrawn(settings.exclude))
     rows = np.flatnonzero(labels.splits == settings.split)
     sources = [labels.files[row] for row in rows]
     cut = Scorer([crop_cache.Crops()], "cpu", cores())
-    batches = (cut(sources[start : start + _AT_ONCE]) for start in range(0, len(rows), _AT_ONCE))
+    batches = (
+        cut.table(sources[start : start + _AT_ONCE]) for start in range(0, len(rows), _AT_ONCE)
+    )
     crops, usable = crop_cache.unpack(batches, "crop", len(rows))
     is_good = usable & labels.good(settings.good_share)[rows] & np.isfinite(labels.values[rows, 0])
     if is_good.sum() < 3:
@@ -41,14 +44,18 @@ def run(settings: EvaluateTraits) -> str:
         )
 
     good, truth = crops[is_good], labels.values[rows[is_good]]
-    estimates = np.stack([estimate(model, good, level, settings.seed) for level in SEVERITIES])
+    estimates, sds = estimate(model, good, seed=settings.seed)
     figures = {
         f"severity_{level}" if level else "clean": agreements(names, estimates[level], truth)
         for level in SEVERITIES
     }
+    poor = usable & ~is_good
     figures["clean_with_poor"] = agreements(
-        names, estimate(model, crops[usable]), labels.values[rows[usable]]
+        names,
+        np.concatenate([estimates[0], estimate(model, crops[poor], (0,)).traits[0]]),
+        np.concatenate([truth, labels.values[rows[poor]]]),
     )
+    covered = coverage(estimates[..., 0] - truth[:, 0], sds) if "sd" in model.card.outputs else None
     misses = [
         trait_accuracy.Miss(
             files.printable(labels.files[rows[is_good][n]].path).rpartition("/")[2],
@@ -59,8 +66,13 @@ def run(settings: EvaluateTraits) -> str:
         for level in (0, 5)
         for n in np.argsort(-np.abs(estimates[level, :, 0] - truth[:, 0]))[:_MISSES]
     ]
-    evaluation.write_figures(settings, model, {"degradations": figures})
-    files.write(report_path, trait_accuracy.report(figures, estimates[..., 0], truth[:, 0], misses))
+    evaluation.write_figures(settings, model, {"degradations": figures, "calibration": covered})
+    files.write(
+        report_path, trait_accuracy.report(figures, estimates[..., 0], truth[:, 0], misses, covered)
+    )
     cells = [(names[0], *trait_accuracy.HEADER[1:]), *trait_accuracy.table_rows(figures, names[0])]
     lines = [f"{first:16}" + "".join(f"{cell:>13}" for cell in rest) for first, *rest in cells]
+    for name, groups in (covered or {}).items():
+        shares = " ".join(f"{group['covered']:.1%}" for group in groups)
+        lines.append(f"Within 1.96 {names[0]}_sd, {name.replace('_', ' ')}: {shares}")
     return "\n".join([*lines, f"Report: {report_path}"])

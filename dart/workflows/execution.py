@@ -1,31 +1,36 @@
 """Fill a set of parts, in this process or on Ray."""
 
-import logging
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from dart.images import decoders
+from dart.images.cutting import Cut
 from dart.resources import cores
 from dart.scoring.estimators import Estimator
-from dart.scoring.inputs import key
+from dart.scoring.inputs import Source, key
 from dart.scoring.parts import Parts
-from dart.scoring.stage import Scorer, result_schema
+from dart.scoring.stage import Cutter, Scorer, result_schema
 from dart.settings.base import Job
 from dart.storage.local import File
+from dart.workflows.progress import progress
 
-log = logging.getLogger(__name__)
 # In units of one photograph through the fast trait model alone.
 _COST_OF_SLOW = 16
 _WORTH_GPU = 2_000
 _WORTH_RAY = 50_000
 _PER_PART = 512
 _BYTES_AT_ONCE = 2**26
+Entries = Sequence[Sequence[Any]]  # files, as they come out of JSON
 
 
-def scorer_here(estimators: Sequence[Estimator], count: int, job: Job) -> Scorer:
-    small = job.device == "auto" and count * _cost(estimators) < _WORTH_GPU
+def scorer_here(estimators: Sequence[Estimator], sources: Sequence[Source], job: Job) -> Scorer:
+    decoders.warm_up(min(cores(), sum(isinstance(source, File) for source in sources)))
+    small = job.device == "auto" and len(sources) * _cost(estimators) < _WORTH_GPU * cores()
     return Scorer(estimators, "cpu" if small else job.device, cores())
 
 
@@ -38,16 +43,19 @@ def fill(parts: Parts, sources: Sequence[File], estimators: Sequence[Estimator],
     cost = _cost(estimators)
     address = job.address(worth_starting=len(todo) * cost >= _WORTH_RAY)
     # A part is a few seconds' work, and a small job still has enough of them to share out.
-    size = max(16, min(_PER_PART // cost, len(todo) // 16))
+    threads = 1 if address else cores()
+    size = max(16 * threads, min(_PER_PART * threads // cost, len(todo) // 16))
     batches = [todo[start : start + size] for start in range(0, len(todo), size)]
     counts: Iterator[int]
     if address is None:
-        counts = map(partial(_score_part, parts, scorer_here(estimators, len(todo), job)), batches)
+        counts = map(partial(_score, parts, scorer_here(estimators, todo, job)), batches)
     else:
         from dart.distributed.map import map_on_ray
 
-        counts = map_on_ray(partial(_stage, parts, estimators), batches, address, job.device)
-    _drain(counts, len(todo), show=len(batches) > 1 and log.isEnabledFor(logging.INFO))
+        counts = map_on_ray(_Work(parts, estimators), batches, address, job.device)
+    with progress(len(todo), "images", worth_showing=len(batches) > 1) as advance:
+        for count in counts:
+            advance(count)
     return len(todo)
 
 
@@ -62,19 +70,39 @@ def _cost(estimators: Sequence[Estimator]) -> int:
     return _COST_OF_SLOW if any(estimator.is_slow for estimator in estimators) else 1
 
 
-def _stage(parts: Parts, estimators: Sequence[Estimator], device: str, threads: int) -> Any:
-    return partial(_score_part, parts, Scorer(estimators, device, threads))
+@dataclass(frozen=True)
+class _Work:
+    """The stages that Ray's actors build. Between the two halves travel crops, never files."""
+
+    parts: Parts
+    estimators: Sequence[Estimator]
+
+    def fused(self, device: str) -> Callable[[Entries, bytes], int]:
+        scorer = Scorer(self.estimators, "cpu", 1)
+        return lambda batch, _: _score(self.parts, scorer, batch)
+
+    def decode(self, device: str) -> Callable[[Entries, bytes], bytes]:
+        cutter = Cutter(self.estimators, 1)
+
+        def stage(batch: Entries, _: bytes) -> bytes:
+            crops = io.BytesIO()
+            for cut in cutter([File(*entry) for entry in batch]):
+                cut.write(crops)
+            return crops.getvalue()
+
+        return stage
+
+    def infer(self, device: str) -> Callable[[Entries, bytes], int]:
+        scorer = Scorer(self.estimators, device, cores())
+
+        def stage(batch: Entries, data: bytes) -> int:
+            crops = io.BytesIO(data)
+            return _score(self.parts, scorer, batch, [Cut.read(crops) for _ in batch])
+
+        return stage
 
 
-def _score_part(parts: Parts, scorer: Scorer, batch: Sequence[Sequence[Any]]) -> int:
+def _score(parts: Parts, scorer: Scorer, batch: Entries, cuts: Sequence[Cut] = ()) -> int:
     sources = [File(*entry) for entry in batch]
-    parts.add(sources, scorer(sources))
+    parts.add(sources, scorer.table(cuts or sources))
     return len(sources)
-
-
-def _drain(counts: Iterator[int], total: int, show: bool) -> None:
-    from tqdm import tqdm
-
-    with tqdm(total=total, unit=" images", disable=not show, mininterval=1) as bar:
-        for count in counts:
-            bar.update(count)

@@ -1,6 +1,5 @@
 """`dart train traits`: photographs and their numbers to a trait model."""
 
-import logging
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any
@@ -9,70 +8,65 @@ import numpy as np
 
 from dart.errors import InputError, require_train_extra
 from dart.models import folder, trait_shapes
-from dart.scoring.estimators import IDENTIFIERS, OUTCOME, Estimator
+from dart.scoring.estimators import IDENTIFIERS, OUTCOME
 from dart.scoring.inputs import key, list_images
 from dart.scoring.output import recorded_provenance
-from dart.scoring.parts import Parts
 from dart.settings.models import TrainTraits
 from dart.storage import files
 from dart.storage.tables import Table, read_table
-from dart.training import crop_cache
-from dart.training.labels import Labels, join
-from dart.training.trait_evaluation import agreements, estimate
+from dart.storage.withdrawals import Withdrawn
+from dart.training.labels import join
+from dart.training.trait_evaluation import agreements, calibration, estimate
 from dart.training.trait_samples import TraitSamples
 from dart.workflows import training_run
-from dart.workflows.execution import fill
+from dart.workflows.trait_data import TraitData, other_pictures
 
-log = logging.getLogger(__name__)
-_FEWEST_IMAGES = 8
-_CACHED_AT_ONCE = 512
+_MOST_CALIBRATING = 1000
 
 
 def run(settings: TrainTraits) -> str:
     require_train_extra("training")
     table = read_table(files.absolute(settings.labels), "path")
-    labels = join(list_images(settings.images), table, settings.target)
+    labels = join(list_images(settings.images), table, settings.target, Withdrawn(settings.exclude))
     if taken := set(labels.names) & {*IDENTIFIERS, *OUTCOME}:
         raise InputError(f"{min(taken)!r} cannot be a target: score tables use that name")
-    teacher = _teacher(settings, table)
+    teacher, others = _teacher(settings, table), other_pictures(labels, settings)
     teacher_hash = teacher.hash if teacher else _measured_by(table)
     labelled = sha256(labels.values.tobytes() + repr(labels.participants).encode()).hexdigest()
-    data = [[key(file) for file in labels.files], labelled, teacher_hash]
-    checkpoint = training_run.claim(settings, data)
-
-    crops, usable = _cached(crop_cache.Crops(), labels, np.ones(len(labels.files), bool), settings)
-    part, good = np.where(usable, labels.splits, ""), labels.good(settings.good_share)
-    used = good & (part == "train")
-    targets = _scales(labels, used)
-    card = folder.Card(
-        kind="traits",
-        architecture=settings.recipe,
-        arguments={"targets": len(targets)},
-        input_size=trait_shapes.SIZE,
-        targets=targets,
-        teacher=teacher_hash,
-        training_data={"images": _counts(part, used), "credit": settings.credit},
-        settings=training_run.recorded(settings),
-    )
-    arrays = {"crop": crops[used], "traits": card.in_sds(labels.values[used]).astype("float32")}
-    if teacher:
-        arrays["maps"], _ = _cached(crop_cache.TeacherMaps(teacher), labels, used, settings)
-    model = _train(card, arrays, checkpoint, settings)
-
-    figures = {}
-    for name in "validation", "test":
-        rows = part == name
-        estimates, truth, best = estimate(model, crops[rows]), labels.values[rows], good[rows]
-        figures[name] = agreements(labels.names, estimates, truth)
-        figures[f"{name}_good"] = agreements(labels.names, estimates[best], truth[best])
-    folder.save(
-        files.absolute(settings.out), replace(model, card=replace(model.card, metrics=figures))
-    )
+    design = _design(settings, labels.names)
+    inputs = [[key(file) for file in (*labels.files, *others)], labelled, teacher_hash, design]
+    with training_run.claimed(settings, inputs) as checkpoint:
+        data = TraitData(labels, settings)
+        card = folder.Card(
+            kind="traits",
+            input_size=trait_shapes.SIZE,
+            targets=data.scales(),
+            teacher=teacher_hash,
+            training_data={"images": data.counts(), "credit": settings.credit},
+            settings=training_run.recorded(settings),
+            **design,
+        )
+        network = _train(card, data.samples(card, teacher, others), checkpoint, settings)
+        model = _finish(card, network, data)
+        folder.save(files.absolute(settings.out), model)
     lines = [
         f"{name}: Pearson r {one['pearson']:.3f} on {one['images']:,} images of test participants"
-        for name, one in figures["test"].items()
+        for name, one in model.card.metrics["test"].items()
     ]
     return "\n".join([*lines, f"Trait model: {settings.out}"])
+
+
+def _design(settings: TrainTraits, names: list[str]) -> dict[str, Any]:
+    if settings.recipe == "paper":
+        arguments = {"targets": len(names), "backbone": settings.backbone}
+        return {"architecture": "paper", "arguments": arguments}
+    judges = settings.others is not None
+    mapped = [place for place, name in enumerate(names) if name in trait_shapes.MAPPED]
+    return {
+        "architecture": "fast2",
+        "arguments": {"targets": len(names), "mapped": mapped, "judges": judges},
+        "outputs": ["traits", "sd", *["verdicts"] * judges],
+    }
 
 
 def _measured_by(table: Table) -> str | None:
@@ -90,39 +84,7 @@ def _teacher(settings: TrainTraits, table: Table) -> folder.Model | None:
     return teacher
 
 
-def _cached(
-    estimator: Estimator, labels: Labels, rows: np.ndarray, settings: TrainTraits
-) -> tuple[np.ndarray, np.ndarray]:
-    sources = [labels.files[row] for row in np.flatnonzero(rows)]
-    parts = Parts(files.join(training_run.work_folder(settings), "cache"), [estimator])
-    (column,) = estimator.columns
-    log.info("Caching the %s of %s images.", column, f"{len(sources):,}")
-    fill(parts, sources, [estimator], settings)
-    return crop_cache.unpack(parts.gather(sources, _CACHED_AT_ONCE), column, len(sources))
-
-
-def _scales(labels: Labels, used: np.ndarray) -> dict[str, dict[str, float]]:
-    scales = {}
-    for name, column in zip(labels.names, labels.values[used].T, strict=True):
-        known = column[np.isfinite(column)]
-        if len(known) < _FEWEST_IMAGES:
-            raise InputError(
-                f"{name} has {len(known)} usable training images, and needs {_FEWEST_IMAGES}"
-            )
-        if not np.ptp(known):
-            raise InputError(f"{name} has the same value in every training image")
-        scales[name] = {"mean": float(known.mean()), "sd": float(known.std())}
-    return scales
-
-
-def _counts(part: np.ndarray, used: np.ndarray) -> dict[str, int]:
-    counts = {name: int((part == name).sum()) for name in ("train", "validation", "test")}
-    return counts | {"trained_on": int(used.sum())}
-
-
-def _train(
-    card: folder.Card, arrays: dict[str, np.ndarray], checkpoint: str, settings: TrainTraits
-) -> folder.Model:
+def _train(card: folder.Card, samples: TraitSamples, checkpoint: str, settings: TrainTraits) -> Any:
     import torch
 
     from dart.models import networks
@@ -130,17 +92,14 @@ def _train(
     from dart.training.loop import Plan
     from dart.training.recipes import RECIPES
 
-    recipe, count = RECIPES[settings.recipe], len(arrays["crop"])
-    start: dict[str, Any] = {}
-    if settings.recipe == "paper":
-        card = replace(card, arguments=card.arguments | {"backbone": settings.backbone})
-        start = {"pretrained": True}
+    recipe, count = RECIPES[settings.recipe], len(samples.arrays["crop"])
+    start = {"pretrained": True} if settings.recipe == "paper" else {}
     torch.manual_seed(settings.seed)
     network = networks.build(replace(card, arguments=card.arguments | start))
     batch_size = settings.batch_size or min(recipe.batch_size, count - count % settings.workers)
     plan = Plan(
         recipe.objective(network),
-        TraitSamples(arrays, recipe.augment, settings.seed),
+        samples,
         -(-(settings.epochs or recipe.epochs) * count // batch_size),
         batch_size,
         recipe.rate,
@@ -149,6 +108,27 @@ def _train(
         Checkpoint(checkpoint),
         settings.compile,
         settings.threads,
+        recipe.settling,
     )
     training_run.train(plan, settings)
-    return networks.pack(card, network)
+    return network
+
+
+def _finish(card: folder.Card, network: Any, data: TraitData) -> folder.Model:
+    """Calibrate the expected error on the validation participants, and note the accuracy."""
+    from dart.models.networks import pack
+
+    model, values = pack(card, network), data.labels.values
+    if "sd" in card.outputs:
+        rows = np.flatnonzero(data.good & (data.part == "validation"))[:_MOST_CALIBRATING]
+        found, unit = estimate(model, data.crops[rows]), card.sd_in_units(np.ones(1))
+        line = calibration((found.traits[..., 0] - values[rows, 0]) / unit, found.sd / unit)
+        network.calibration = network.calibration.new_tensor(line)
+        model = pack(card, network)
+    figures, names = {}, data.labels.names
+    for name in "validation", "test":
+        rows = data.part == name
+        estimates, best = estimate(model, data.crops[rows], (0,)).traits[0], data.good[rows]
+        figures[name] = agreements(names, estimates, values[rows])
+        figures[f"{name}_good"] = agreements(names, estimates[best], values[rows][best])
+    return replace(model, card=replace(model.card, metrics=figures))

@@ -33,7 +33,6 @@ def run(settings: TrainVessels) -> str:
         raise InputError(f"{settings.data} has no training images")
     grades = read_grades(settings.grades) if settings.grades else None
     contents = [(files.digest(item.path), files.digest(item.mask)) for item in used]
-    checkpoint = training_run.claim(settings, contents)
     counts = Counter(item.source for item in used)
     card = folder.Card(
         kind="vessels",
@@ -44,10 +43,13 @@ def run(settings: TrainVessels) -> str:
         settings=training_run.recorded(settings),
     )
     chances = np.array([weights[item.source] / counts[item.source] for item in used])
-    samples = VesselSamples(_crops(used, settings.size), chances / chances.sum(), settings.seed)
     validation = [one for one in annotations if one.split == "validation" and weights[one.source]]
-    model = _finish(card, _train(card, samples, checkpoint, settings), validation, weights, grades)
-    folder.save(files.absolute(settings.out), model)
+    with training_run.claimed(settings, contents) as checkpoint:
+        samples = VesselSamples(_crops(used, settings.size), chances / chances.sum(), settings.seed)
+        network = _train(card, samples, checkpoint, settings)
+        folder.save(
+            files.absolute(settings.out), _finish(card, network, validation, weights, grades)
+        )
     return f"Vessel model: {settings.out}"
 
 

@@ -12,23 +12,20 @@ from dart.errors import InputError
 from dart.models.folder import CARD
 from dart.models.runtime import choose_device
 from dart.settings.models import Training
-from dart.storage import files
+from dart.storage import files, lock
 
 if TYPE_CHECKING:
     from dart.training.loop import Plan
 
 log = logging.getLogger(__name__)
-# These say where things are or how fast they go, and have no place in a card.
-_INCIDENTAL = {
-    *("data", "grades", "images", "labels", "model", "out"),
-    *("overwrite", "ray", "device", "workers", "threads", "compile", "credit"),
-}
+# These say where a run goes or how fast, and like its paths have no place in a card.
+_INCIDENTAL = {"overwrite", "ray", "device", "workers", "threads", "compile", "credit"}
 # Below this many samples, starting Ray takes longer than the training.
 _SAMPLES_WORTH_RAY = 2000
 
 
 def recorded(settings: Training) -> dict[str, Any]:
-    return settings.model_dump(mode="json", exclude=_INCIDENTAL)
+    return settings.model_dump(mode="json", exclude=_INCIDENTAL | settings.locations())
 
 
 def work_folder(settings: Training) -> str:
@@ -36,22 +33,24 @@ def work_folder(settings: Training) -> str:
     return files.absolute(settings.out) + ".training"
 
 
-def claim(settings: Training, data: object) -> str:
+@contextmanager
+def claimed(settings: Training, data: object) -> Iterator[str]:
     """The checkpoint's path, unless OUT holds a run with other settings or other `data`."""
     out, work = files.absolute(settings.out), work_folder(settings)
     name = sha256(json.dumps([recorded(settings), data]).encode()).hexdigest()[:16]
     runs = files.join(work, "checkpoints")
     path = files.join(runs, f"{name}.safetensors")
-    if not files.exists(path):
-        if not settings.overwrite and (
-            files.exists(files.join(out, CARD)) or any(files.store(runs).walk(runs))
-        ):
-            raise InputError(
-                f"{out} holds a model or run with other settings or data: "
-                "choose another folder, or pass --overwrite"
-            )
-        files.store(runs).remove_folder(runs)
-    return path
+    with lock.holding(work, out):
+        if not files.exists(path):
+            if not settings.overwrite and (
+                files.exists(files.join(out, CARD)) or any(files.store(runs).walk(runs))
+            ):
+                raise InputError(
+                    f"{out} holds a model or run with other settings or data: "
+                    "choose another folder, or pass --overwrite"
+                )
+            files.store(runs).remove_folder(runs)
+        yield path
 
 
 def train(plan: "Plan", settings: Training) -> None:

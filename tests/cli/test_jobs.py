@@ -9,8 +9,17 @@ from tests.support import ROOT
 
 @pytest.mark.parametrize("job", sorted((ROOT / "jobs").glob("*.yaml")), ids=lambda job: job.name)
 def test_the_shipped_jobs_are_valid(job):
-    _, settings = parse(["run", str(job), "out=elsewhere"])
-    assert settings.out == "elsewhere"
+    steps = parse(["run", str(job), "out=elsewhere"])
+    assert all(step.settings.out.startswith("elsewhere") for step in steps)
+
+
+def test_variables_fill_every_command(tmp_path):
+    steps = parse(["run", str(ROOT / "jobs/study.yaml"), "out=a$b", "exclude=w.csv", "trials=7"])
+    assert [step.command for step in steps] == ["score", "cohort", "tune"]
+    assert {step.settings.exclude for step in steps} == {"w.csv"}
+    assert (steps[2].settings.scores, steps[2].settings.trials) == ("a$b/scores.parquet", 7)
+    with pytest.raises(ValueError, match="trails: no such variable"):
+        parse(["run", str(ROOT / "jobs/study.yaml"), "trails=7"])
 
 
 def test_a_job_file_equals_its_flags(tmp_path):
@@ -39,7 +48,7 @@ def test_a_faulty_job_names_the_cause(cli, tmp_path, text, cause):
 def test_a_small_job_loads_no_heavy_library(photographs, tmp_path):
     program = (
         "import sys; from dart.cli.main import main; main(sys.argv[1:]);"
-        "print({'ray', 'torch', 'pandas', 's3fs', 'scipy', 'albumentations'} & set(sys.modules))"
+        "print({'ray', 'torch', 'pandas', 's3fs', 'scipy', 'lightgbm'} & set(sys.modules))"
     )
     arguments = [sys.executable, "-c", program, "score", photographs, tmp_path / "s.parquet"]
     assert subprocess.check_output(arguments, text=True).splitlines()[-1] == "set()"

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -13,21 +12,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import dart
-from dart.distributed.map import Pool, plan_pool
+from dart.storage import files, lock
 from tests.support import DART, command, rows
 
 
 def keys_in_parts(folder):
     parts = folder.glob("*.parts/*/*.parquet")
     return Counter(key for part in parts for key in pq.read_table(part)["__key__"].to_pylist())
-
-
-@pytest.fixture(scope="module")
-def many(photographs, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("many")
-    for copy in range(400):
-        shutil.copytree(photographs, folder / f"{copy:03}", copy_function=os.link)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +87,7 @@ def test_a_file_that_cannot_be_fetched_stops_a_ray_job(folder, tmp_path):
 
 
 def test_a_denied_bucket_is_an_error(s3, bucket, tmp_path):
-    if not s3.checks_keys:
+    if not s3.server.is_minio:
         pytest.skip("only MinIO checks keys, and it is not installed")
     environment = os.environ | {"AWS_SECRET_ACCESS_KEY": "wrong-secret"}
     arguments = ["score", bucket, tmp_path / "s.csv"]
@@ -112,17 +103,28 @@ def test_a_missing_bucket_or_prefix_is_an_error(s3, cli, tmp_path, images):
     assert "no such" in cli("score", images, tmp_path / "s.csv", status=2)
 
 
-@pytest.mark.parametrize(
-    ("resources", "device", "pool"),
-    [
-        ({"CPU": 16}, "auto", Pool(10, 1, 0)),
-        ({}, "auto", Pool(1, 1, 0)),
-        ({"CPU": 12, "GPU": 2}, "auto", Pool(2, 6, 1)),
-        ({"CPU": 4, "GPU": 1}, "cpu", Pool(4, 1, 0)),
-    ],
-)
-def test_pools_fit_the_cluster(resources, device, pool):
-    assert plan_pool(resources, 10, device) == pool
+def test_separate_pools_give_the_same_rows(many, expected, tmp_path):
+    """Ray is told of a GPU, so decoding and inference part, but the models find only a CPU."""
+    environment = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "CUDA_VISIBLE_DEVICES": "0"}
+    command("score", many / "00[0-5]", tmp_path / "s.parquet", "--ray", "local", env=environment)
+    assert rows(tmp_path / "s.parquet", many) == expected[:42]
+
+
+@pytest.mark.parametrize("store", ["local", "s3"])
+def test_a_second_run_is_refused_only_while_the_first_lives(
+    s3, many, photographs, cli, tmp_path, store, monkeypatch
+):
+    out = {"local": f"{tmp_path}/s.parquet", "s3": "s3://eyes/locked/s.parquet"}[store]
+    with subprocess.Popen(
+        [*DART, "score", many, out, "--add", "measured", "--ray", "off"], stderr=subprocess.DEVNULL
+    ) as first:
+        while not files.exists(f"{out}.parts/lock"):
+            time.sleep(0.05)
+        time.sleep(0.2)
+        assert "another run is working" in cli("score", photographs, out, "--overwrite", status=2)
+        first.kill()
+    monkeypatch.setattr(lock, "_SILENT_BEATS", 1)
+    assert "6 ok" in cli("score", photographs, out, "--overwrite")
 
 
 def test_an_unreachable_store_stops_the_job(s3, tmp_path):

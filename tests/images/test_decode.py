@@ -10,7 +10,7 @@ from PIL import Image
 import dart
 from dart.images import decode
 from dart.images.photograph import Photograph
-from tests.support import column, encode
+from tests.support import column, dicom, encode, population_sd
 
 
 def turned(image, orientation, method):
@@ -30,6 +30,7 @@ FORMS = {
     "exif 6": lambda image: turned(image, 6, Image.Transpose.ROTATE_90),
     "exif 7": lambda image: turned(image, 7, Image.Transpose.TRANSVERSE),
     "exif 8": lambda image: turned(image, 8, Image.Transpose.ROTATE_270),
+    "dicom": dicom,
     "tiff": lambda image: encode(image, "TIFF", compression="tiff_lzw"),
     "bmp": lambda image: encode(image, "BMP"),
     "webp": lambda image: encode(image, "WEBP", lossless=True, method=0),
@@ -49,7 +50,7 @@ def small(retina):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_pixels(small, form):
-    pixels = decode.decode(bytes(FORMS[form](small)))
+    pixels = Photograph(bytes(FORMS[form](small))).pixels()
     assert np.abs(pixels.astype(int) - small).mean() < 1.5
 
 
@@ -93,7 +94,7 @@ def test_bad_files_become_rows_with_reasons(small, tmp_path):
 def test_every_corruption_gives_one_row(small, tmp_path):
     rng = np.random.default_rng(0)
     originals = [bytes(form(small[::2, ::2].copy())) for form in FORMS.values()]
-    for number in range(300):
+    for number in range(1000):
         data = np.frombuffer(originals[number % len(originals)], np.uint8).copy()
         reach = rng.choice([40, 400, len(data)])
         data[rng.integers(reach, size=3)] = rng.integers(256, size=3)
@@ -101,6 +102,48 @@ def test_every_corruption_gives_one_row(small, tmp_path):
         (tmp_path / f"{number}.jpg").write_bytes(data[:end].tobytes())
     table = dart.score(tmp_path)
     is_ok = np.array(table["status"].to_pylist()) == "ok"
-    assert len(table) == 300
+    assert len(table) == 1000
     assert np.array_equal(is_ok, np.isfinite(column(table, "fd")))
     assert np.array_equal(is_ok, table["reason"].is_null())
+
+
+def framed(image, colour, top=0, left=0):
+    lit = (image.max(axis=2, keepdims=True) > 10).repeat(3, axis=2)
+    frame = np.full((len(image) + 120, image.shape[1] + 300, 3), colour, np.uint8)
+    frame[top : top + len(image), left : left + image.shape[1]][lit] = image[lit]
+    return frame
+
+
+SCENES = {
+    "off centre": (lambda image: framed(image, 0, 100, 10), 0.1),
+    "on white": (lambda image: framed(image, 255, 60, 150), 0.1),
+    "on blue": (lambda image: framed(image, (0, 0, 140), 60, 150), 0.1),
+    "with text": (
+        lambda image: cv2.putText(
+            framed(image, 0, 60, 150), "OD 2027-01-02", (10, 40), 0, 1.2, (255,) * 3, 2
+        ),
+        0.1,
+    ),
+    "cut off": (lambda image: image[len(image) // 25 : -len(image) // 25], 0.1),
+    "three times the size": (
+        lambda image: cv2.resize(image, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC),
+        0.1,
+    ),
+    "grey": (lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), 0.3),
+    "dark": (lambda image: cv2.convertScaleAbs(image, alpha=0.3), 0.3),
+    "very red": (lambda image: cv2.transform(image, np.diag([1.15, 0.6, 0.4])), 0.3),
+}
+
+
+def test_every_form_and_scene_gives_the_same_fd(retina, tmp_path):
+    image = cv2.resize(retina, (800, 800), interpolation=cv2.INTER_AREA)
+    cases = {name: (bytes(form(image)), 0.1) for name, form in FORMS.items()}
+    cases |= {
+        name: (encode(scene(image), compress_level=0), most)
+        for name, (scene, most) in SCENES.items()
+    }
+    for name, (data, _) in cases.items():
+        (tmp_path / f"{name} [é].JPG").write_bytes(data)
+    found = column(dart.score([tmp_path / f"{name} [é].JPG" for name in cases]), "fd")
+    moved = dict(zip(cases, abs(found - found[0]) / population_sd("fd"), strict=True))
+    assert {name: gap for name, gap in moved.items() if not gap < cases[name][1]} == {}

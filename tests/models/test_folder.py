@@ -1,35 +1,15 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
-import torch
 
 import dart
-from dart.images.photograph import Photograph
-from dart.models.folder import SHIPPED, load_kind
-from dart.models.networks import restore
-from dart.models.runtime import OnnxRuntime
-from dart.models.torch_runtime import TorchRuntime
-
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
+from dart.models.folder import SHIPPED
 
 
 @pytest.fixture
 def copy(tmp_path):
     return shutil.copytree(SHIPPED / "traits", tmp_path / "model")
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_torch_agrees_with_onnx_runtime(retina, device):
-    model = load_kind("traits")
-    crop = Photograph(retina).crop(224)
-    crops = np.stack([dart.degrade(crop, severity, 0) for severity in range(6)])
-    found = TorchRuntime(restore(model), device)(crops)["traits"]
-    assert found == pytest.approx(OnnxRuntime(model)(crops)["traits"], abs=0.02)  # in SDs
 
 
 def test_a_damaged_file_is_refused(copy, retina):

@@ -25,6 +25,8 @@ def test_the_command_writes_what_python_returns(photographs, cli, tmp_path):
         "status",
         "reason",
         *TRAITS,
+        "fd_sd",
+        "quality",
     ]
     assert "7 images: 6 ok, 0 ungradable, 1 unreadable" in said
     record = json.loads(table.schema.metadata[b"dart"])

@@ -50,7 +50,7 @@ def test_paper_learns_any_column(study, tiny_timm, cli, tmp_path):
     options += ["--epochs", "5", "--batch-size", "8", "--ray", "off"]
     cli("train", "traits", study / "images", study / "export.csv", tmp_path / "m", *options)
     table = dart.score(study / "images", model=tmp_path / "m")
-    assert table.column_names[6:] == ["Branching"]
+    assert table.column_names[6:] == ["Branching", "quality"]
     assert 100 < column(table, "Branching").mean() < 110
     tested = np.array([split(person) == "test" for person in table["participant"].to_pylist()])
     with open(study / "export.csv") as file:
@@ -95,6 +95,7 @@ def test_evaluate_finds_a_planted_error(study, cli, tmp_path):
     assert {name: figures["clean"]["fd"][name] for name in expected} == pytest.approx(expected)
     assert figures["severity_5"]["d1"]["r2"] < figures["severity_1"]["d1"]["r2"] < 1
     page = (tmp_path / "out/report.html").read_text()
-    assert page.count("data:image/png") == 2
+    assert page.count("data:image/") == 9
+    assert "Calibration of fd_sd" in page
     assert "individual data" in page
     assert "severity 5" in said

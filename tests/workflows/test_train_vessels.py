@@ -43,6 +43,12 @@ def test_two_ray_workers_learn_to_segment(trained, annotated):
     assert dice(found > 0.5, np.asarray(Image.open(annotated / "masks/10.png"))) > 0.6
 
 
+def test_one_worker_learns_the_same(trained, annotated, cli, tmp_path):
+    cli("train", "vessels", annotated, tmp_path / "m", *TINY, "--steps", "100", "--ray", "off")
+    one, two = (load(str(out)).card.metrics["validation_dice"] for out in (tmp_path / "m", trained))
+    assert one == pytest.approx(two, abs=0.03)
+
+
 def test_the_folder_holds_the_model_and_nothing_of_this_machine(trained, annotated):
     assert {file.name for file in trained.iterdir()} == {
         "card.json",

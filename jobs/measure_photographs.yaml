@@ -1,5 +1,5 @@
 # Makes the labels of the shipped trait model. docs/training.md describes the data.
 command: score
-images: data/odir5k-full
-out: out/odir5k.parquet
-add: [measured, embedding]
+images: data/photographs
+out: out/labels.parquet
+add: measured

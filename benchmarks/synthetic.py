@@ -1,0 +1,72 @@
+"""Simulated participants and scores, with effects of known size."""
+
+import numpy as np
+import pyarrow as pa
+
+from dart.vessels.traits import TRAITS
+
+
+def participants(count: int, seed: int, share: float = 0.03) -> dict[str, np.ndarray]:
+    """Age, sex and each risk factor raise the odds of being a case, as they do for stroke."""
+    rng = np.random.default_rng(seed)
+    age = np.rint(70 - 30 * rng.random(count) ** 1.3)
+    older = (age - age.mean()) / age.std()
+    columns = {
+        "participant": np.char.zfill(np.arange(count).astype(str), 7),
+        "age": age,
+        "sex": rng.choice(["female", "male"], count),
+        "centre": rng.choice(list("abcdef"), count, p=[0.25, 0.25, 0.2, 0.15, 0.1, 0.05]),
+        "ethnicity": rng.choice(
+            ["white", "asian", "black", "other"], count, p=[0.91, 0.04, 0.03, 0.02]
+        ),
+    }
+    log_odds = 0.6 * older + 0.4 * (columns["sex"] == "male")
+    for name, chance, effect in (
+        ("diabetes", 0.05, 0.9),
+        ("hypertension", 0.27, 1.1),
+        ("obesity", 0.24, 0.4),
+    ):
+        columns[name] = 1 * (rng.random(count) < chance * np.exp(0.3 * older))
+        log_odds += effect * columns[name]
+    return columns | {
+        "ill": 1 * (rng.random(count) < share * np.exp(log_odds) / np.exp(log_odds).mean())
+    }
+
+
+def scores(
+    people: np.ndarray, fd: np.ndarray, seed: int, width: int = 16, signal: np.ndarray | float = 0
+) -> pa.Table:
+    """Two eyes each. `fd` is in SDs, and `signal` shifts the embedding's first numbers."""
+    rng, count = np.random.default_rng(seed), 2 * len(people)
+    embedding = (
+        rng.normal(size=(len(people), width)).repeat(2, 0) + rng.normal(size=(count, width))
+    ) / 2**0.5
+    embedding[:, :4] += np.broadcast_to(signal, len(people)).repeat(2)[:, None]
+    return pa.table(
+        {
+            "path": [f"{person}_{eye}.png" for person in people for eye in ("left", "right")],
+            "participant": np.repeat(people, 2),
+            "eye": ["left", "right"] * len(people),
+            "status": ["ok"] * count,
+            **{name: rng.normal(1, 0.1, count) for name in TRAITS},
+            "fd": 1.5 + 0.05 * fd.repeat(2),
+            "quality": rng.random(count),
+            "embedding": pa.FixedSizeListArray.from_arrays(
+                embedding.astype(np.float32).ravel(), width
+            ),
+        }
+    )
+
+
+def matched_sets(sets: int, ratio: int, seed: int) -> pa.Table:
+    """A cohort whose case in each set is drawn at random."""
+    rng, size = np.random.default_rng(seed), ratio + 1
+    places = np.arange(sets * size)
+    return pa.table(
+        {
+            "participant": np.char.zfill(places.astype(str), 7),
+            "is_case": places % size == rng.integers(size, size=sets).repeat(size),
+            "matched_set": places // size,
+            "age": rng.integers(40, 70, sets).repeat(size) + rng.integers(-1, 2, len(places)),
+        }
+    )

@@ -1,0 +1,69 @@
+# CloudFormation: the two instance roles that ray_cluster.yaml names. No node holds a key.
+AWSTemplateFormatVersion: "2010-09-09"
+Parameters:
+  Bucket:
+    Type: String
+    Description: Holds the photographs. dart may write only below its prefix dart/.
+Resources:
+  Data:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [s3:ListBucket, s3:GetObject]
+            Resource:
+              - Fn::Sub: arn:aws:s3:::${Bucket}
+              - Fn::Sub: arn:aws:s3:::${Bucket}/*
+          - Effect: Allow
+            Action: [s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+            Resource:
+              Fn::Sub: arn:aws:s3:::${Bucket}/dart/*
+  WorkerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: ec2.amazonaws.com}}
+      ManagedPolicyArns:
+        - Ref: Data
+        - arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryReadOnly
+  HeadRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: ec2.amazonaws.com}}
+      ManagedPolicyArns:
+        - Ref: Data
+        - arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryReadOnly
+      Policies:
+        - PolicyName: autoscaling
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["ec2:Describe*", "ec2:RunInstances", "ec2:CreateTags"]
+                Resource: "*"
+              - Effect: Allow
+                Action: ec2:TerminateInstances
+                Resource: "*"
+                Condition:
+                  StringEquals: {"aws:ResourceTag/ray-cluster-name": dart}
+              - Effect: Allow
+                Action: iam:PassRole
+                Resource:
+                  Fn::GetAtt: [WorkerRole, Arn]
+  WorkerProfile:
+    Type: AWS::IAM::InstanceProfile
+    Properties:
+      InstanceProfileName: dart-worker
+      Roles: [Ref: WorkerRole]
+  HeadProfile:
+    Type: AWS::IAM::InstanceProfile
+    Properties:
+      InstanceProfileName: dart-head
+      Roles: [Ref: HeadRole]

@@ -1,0 +1,1 @@
+"""Biobank fields, diagnoses, matching and balance."""

@@ -1,0 +1,42 @@
+"""Choose each participant's photographs, blind to the outcome."""
+
+import re
+
+import numpy as np
+
+from dart.errors import InputError
+from dart.scoring.stored import ScoreTable
+
+EYES = ("left", "right", "other")  # the last is an image that does not say which
+Sitting = dict[str, int]  # eye to row
+_GOOD = 0.5
+
+
+def sittings(scores: ScoreTable, good_only: bool = False) -> dict[str, dict[str, Sitting]]:
+    """By participant and then by visit, earliest first: each eye's best usable image."""
+    grade = next((name for name in ("elvd", "quality") if name in scores), None)
+    if good_only and not grade:
+        raise InputError(
+            f"--good-only needs an elvd column: make {scores.path} with --add measured"
+        )
+    grades = np.nan_to_num(scores.numbers([grade])[:, 0]) if grade else np.zeros(len(scores.is_ok))
+    usable = scores.is_ok & (scores.participants != "") & ((grades >= _GOOD) | (not good_only))
+    order = {visit: place for place, visit in enumerate(sorted(set(scores.visits), key=_natural))}
+    ranked = sorted(
+        np.flatnonzero(usable).tolist(),
+        key=lambda row: (order[scores.visits[row]], -grades[row], scores.paths[row]),
+    )
+    found: dict[str, dict[str, Sitting]] = {}
+    for row in ranked:
+        sitting = found.setdefault(scores.participants[row], {}).setdefault(scores.visits[row], {})
+        sitting.setdefault(scores.eyes[row] or "other", row)
+    return found
+
+
+def is_date(visit: str) -> bool:
+    """DICOM files give their date as their visit."""
+    return re.fullmatch(r"\d{4}-\d\d-\d\d", visit) is not None
+
+
+def _natural(visit: str) -> tuple[bool, str]:
+    return not visit, re.sub(r"\d+", lambda number: number[0].zfill(12), visit)

@@ -1,0 +1,48 @@
+"""Fields with many values, whether those come one to a column or all in one cell."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Between quoted items, or before the next code. A description's own commas separate nothing.
+_QUOTED_GAP = r"""["']\s*,\s*["']"""
+_BARE_GAP = r"(?:\s*[,;]\s*)([A-Za-z]\d\d|-?\d)"
+
+
+class Entries(NamedTuple):
+    """One per value: its row, its place in that row's list, and its text."""
+
+    rows: np.ndarray
+    places: np.ndarray
+    texts: pa.Array
+
+
+def entries(columns: Mapping[int, pa.Array]) -> Entries:
+    """`columns` go by their array number."""
+    stacked = pa.concat_arrays(list(columns.values()))
+    filled = np.flatnonzero(stacked.is_valid().to_numpy(zero_copy_only=False))
+    which, rows = np.divmod(filled, max(1, len(stacked) // len(columns)))
+    places = np.array(list(columns))[which]
+    # Different cells are few, so each is split once.
+    cells = pc.dictionary_encode(stacked.take(filled))
+    lists = _split(cells.dictionary).take(cells.indices)
+    parents = pc.list_parent_indices(lists).to_numpy()
+    within = np.arange(len(parents)) - np.searchsorted(parents, parents)
+    return Entries(rows[parents], places[parents] + within, pc.utf8_trim(lists.flatten(), "[]\"' "))
+
+
+def texts_at(found: Entries, rows: np.ndarray, places: np.ndarray) -> pa.Array:
+    """The text at each row and place, or null."""
+    keys = [pa.array((one << 20) + other) for one, other in (found[:2], (rows, places))]
+    return found.texts.take(pc.index_in(keys[1], value_set=keys[0]))
+
+
+def _split(cells: pa.Array) -> pa.Array:
+    marked = pc.replace_substring_regex(cells, _QUOTED_GAP, "|")
+    is_marked = pc.match_substring_regex(marked, r"""\||^\[["']""")
+    return pc.split_pattern(
+        pc.if_else(is_marked, marked, pc.replace_substring_regex(cells, _BARE_GAP, r"|\1")), "|"
+    )

@@ -1,0 +1,65 @@
+"""Who is a case, who may be a control, and why the rest are neither."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dart.cohorts.conditions import BITS, HEARSAY, STROKE
+from dart.cohorts.records import NO_DAY, Records
+from dart.cohorts.visits import Visits
+from dart.errors import InputError
+from dart.storage.cells import yes_or_no
+
+_ALWAYS = np.datetime64("1800-01-01")
+
+
+class Outcomes(NamedTuple):
+    status: np.ndarray  # 1 for a case, 0 for a possible control, NaN for neither
+    days: np.ndarray  # of a case's stroke
+    problems: np.ndarray
+
+
+def stated(records: Records, visits: Visits, column: str) -> Outcomes:
+    cells = records.texts(column, visits.numbers)
+    meanings = {cell: yes_or_no(cell) for cell in set(cells)}
+    if unclear := sorted(cell for cell, meaning in meanings.items() if meaning is None):
+        raise InputError(
+            f"{records.path}: the case column {column!r} holds {unclear[0]!r}; "
+            "use 1 and 0, yes and no, or true and false"
+        )
+    status = np.array([meanings[cell] for cell in cells], float)
+    return Outcomes(
+        status, np.full(len(cells), NO_DAY), np.where(np.isnan(status), "blank outcome", "")
+    )
+
+
+def stroke(records: Records, visits: Visits, when: str) -> Outcomes:
+    events, index = records.events, visits.days
+
+    def earliest(chosen: np.ndarray, days: np.ndarray) -> np.ndarray:
+        first = np.full(len(index), NO_DAY)
+        np.fmin.at(first, events.rows[chosen], days[chosen])
+        return first
+
+    is_stroke, undated = events.bits & BITS[STROKE] > 0, np.isnat(events.days)
+    first = earliest(is_stroke, events.days)
+    hearsay = earliest(
+        (events.bits & BITS[HEARSAY] > 0) | (is_stroke & undated),
+        np.where(undated, _ALWAYS, events.days),
+    )
+    before = first <= index
+    # Hearsay that follows a dated stroke tells of that one. Any other may be of an earlier stroke.
+    doubtful = ~before & ~np.isnat(hearsay) & ~(first <= hearsay)
+    problems = np.select(
+        [np.isnat(index), doubtful, before & (when == "future")],
+        [
+            "no visit date",
+            "undated, self-reported or late-effect stroke",
+            "stroke before the photograph",
+        ],
+        "",
+    )
+    is_case = before if when == "past" else first > index
+    return Outcomes(
+        np.where(problems == "", is_case, np.nan), np.where(is_case, first, NO_DAY), problems
+    )

@@ -1,0 +1,32 @@
+"""A synthetic participant table in UK Biobank's CSV spelling. Nobody in it is real."""
+
+import numpy as np
+import pyarrow as pa
+
+
+def synthesise_table(ids: list[str], chance_of_stroke: np.ndarray, seed: int) -> pa.Table:
+    """Strokes come before the visit. Nothing else depends on them."""
+    count, rng = len(ids), np.random.default_rng(seed)
+    visit = np.datetime64("2009-12-01") + rng.integers(0, 200, count)
+    columns = {
+        "eid": ids,
+        "31-0.0": rng.integers(0, 2, count),
+        "21003-0.0": rng.integers(58, 68, count),
+        "53-0.0": visit,
+        "54-0.0": np.full(count, 11020),
+        "21000-0.0": rng.choice([1001, 3001], count, p=[0.95, 0.05]),
+        "21001-0.0": rng.normal(26.5, 3.5, count).round(1),
+        "20116-0.0": rng.choice(3, count, p=[0.55, 0.35, 0.1]),
+    }
+    chances: dict[str, np.ndarray | float] = {
+        "I639": chance_of_stroke,
+        "I10": 0.3,
+        "E119": 0.06,
+        "E780": 0.15,
+        "I48": 0.05,
+    }
+    for place, (code, chance) in enumerate(chances.items()):
+        is_free = rng.random(count) >= chance
+        columns[f"41270-0.{place}"] = pa.array([code] * count, mask=is_free)
+        columns[f"41280-0.{place}"] = pa.array(visit - rng.integers(30, 3000, count), mask=is_free)
+    return pa.table(columns)

@@ -1,0 +1,77 @@
+"""Choose each participant's visit: the earliest with a usable photograph."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dart.cohorts import identifiers
+from dart.cohorts.images import EYES, is_date, sittings
+from dart.cohorts.records import NO_DAY, Records
+from dart.scoring.stored import ScoreTable
+
+
+@dataclass
+class Visits:
+    """One entry per participant. Those without a photograph keep their first visit."""
+
+    numbers: np.ndarray  # of the biobank's instance; 0 in other tables
+    names: np.ndarray
+    days: np.ndarray
+    images: dict[str, np.ndarray]
+    problems: np.ndarray  # why there is no photograph, or empty
+    strangers: int = 0  # participants in the scores alone
+
+
+def choose_visits(records: Records, scores: ScoreTable | None, good_only: bool) -> Visits:
+    count, dates = len(records.ids), records.visit_dates()
+    numbers, days = np.zeros(count, int), np.full(count, NO_DAY)
+    for number, when in reversed(dates.items()):
+        numbers, days = (
+            np.where(np.isnat(when), numbers, number),
+            np.where(np.isnat(when), days, when),
+        )
+    names = (
+        numbers.astype(str).astype(object)
+        if records.is_biobank
+        else records.texts("visit", numbers)
+    )
+    images = {eye: np.full(count, "", object) for eye in EYES}
+    visits = Visits(numbers, names, days, images, np.full(count, "", object))
+    if scores is None:
+        return visits
+    people = list(dict.fromkeys(scores.participants))
+    rows = identifiers.places_among(records.ids, people, records.path, scores.path)
+    visits.strangers = int((rows < 0).sum())
+    visits.problems[:] = "no photograph"
+    visits.problems[rows[rows >= 0]] = "no good photograph" if good_only else "no usable photograph"
+    taken = sittings(scores, good_only)
+    for person, row in zip(people, rows.tolist(), strict=True):
+        for name, sitting in taken.get(person, {}).items() if row >= 0 else ():
+            if _settle(visits, row, name, dates if records.is_biobank else None):
+                visits.problems[row] = ""
+                for eye, image in sitting.items():
+                    images[eye][row] = scores.paths[image]
+                break
+            visits.problems[row] = "the photograph's visit is not in the table, or not known"
+    return visits
+
+
+def _settle(visits: Visits, row: int, name: str, dates: dict[int, np.ndarray] | None) -> bool:
+    """Take the visit that a photograph names, if the table has just one that it can be."""
+    if dates is None:
+        stated = visits.names[row]
+        if is_date(name):
+            visits.days[row] = np.datetime64(name)
+        elif name and stated and name.lower() != stated:
+            return False
+        visits.names[row] = name or stated
+        return True
+    attended = {number: days[row] for number, days in dates.items() if not np.isnat(days[row])}
+    if not dates and (name.isdecimal() or not name):
+        attended = {int(name or 0): NO_DAY}
+    fitting = [number for number, day in attended.items() if name in ("", str(number), str(day))]
+    if len(fitting) != 1:
+        return False
+    (number,) = fitting
+    visits.numbers[row], visits.names[row], visits.days[row] = number, str(number), attended[number]
+    return True

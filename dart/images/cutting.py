@@ -1,0 +1,69 @@
+"""All that scoring keeps of a photograph, and its form between processes."""
+
+import json
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import IO, Self
+
+import numpy as np
+
+from dart.errors import UnusableImageError
+from dart.images.names import Identity
+from dart.images.photograph import Photograph
+from dart.images.retina import Retina
+
+_LENGTH = struct.Struct("<Q")
+
+
+@dataclass
+class Cut:
+    """Crops by their size, or else the reason for having none."""
+
+    status: str = "ok"
+    reason: str | None = None
+    identity: Identity = field(default_factory=Identity)  # from the file's header
+    crops: dict[int, np.ndarray] = field(default_factory=dict)
+    circles: dict[int, Retina] = field(default_factory=dict)
+    shape: tuple[int, int] = (0, 0)
+    path: str = ""
+
+    @classmethod
+    def of(cls, contents: bytes | np.ndarray, sizes: Sequence[int]) -> Self:
+        identity = Identity()
+        try:
+            photograph = Photograph(contents)
+            identity = photograph.identity
+            crops = {size: photograph.crop(size) for size in sizes}
+        except UnusableImageError as error:
+            return cls(error.status, str(error), identity)
+        circles = {size: photograph.retina(size) for size in sizes}
+        return cls("ok", None, identity, crops, circles, photograph.shape())
+
+    def write(self, file: IO[bytes]) -> None:
+        circles = [(size, one.x, one.y, one.radius) for size, one in self.circles.items()]
+        header = [self.status, self.reason, self.identity, circles, self.shape, self.path]
+        write_message(file, json.dumps(header).encode())
+        for size in self.circles:
+            write_message(file, self.crops[size].data.cast("B"))
+
+    @classmethod
+    def read(cls, file: IO[bytes]) -> Self:
+        status, reason, identity, found, shape, path = json.loads(read_message(file))
+        circles = {size: Retina(*circle) for size, *circle in found}
+        crops = {n: np.frombuffer(read_message(file), np.uint8).reshape(n, n, 3) for n in circles}
+        return cls(status, reason, Identity(*identity), crops, circles, tuple(shape), path)
+
+
+def write_message(file: IO[bytes], data: bytes | memoryview) -> None:
+    file.write(_LENGTH.pack(len(data)))
+    file.write(data)
+
+
+def read_message(file: IO[bytes]) -> bytes:
+    """Raises EOFError if the writer stopped before the message's end."""
+    if len(prefix := file.read(_LENGTH.size)) == _LENGTH.size:
+        (length,) = _LENGTH.unpack(prefix)
+        if len(data := file.read(length)) == length:
+            return data
+    raise EOFError

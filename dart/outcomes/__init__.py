@@ -1,0 +1,1 @@
+"""Joining eyes, classifiers and cross-validation."""

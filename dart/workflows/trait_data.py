@@ -1,0 +1,90 @@
+"""From labelled photographs to the samples that `dart train traits` learns from."""
+
+import logging
+from typing import cast
+
+import numpy as np
+
+from dart.errors import InputError
+from dart.models.folder import Card, Model
+from dart.scoring.estimators import Estimator
+from dart.scoring.inputs import list_images
+from dart.scoring.parts import Parts
+from dart.settings.models import TrainTraits
+from dart.storage import files
+from dart.storage.local import File
+from dart.training import crop_cache
+from dart.training.labels import Labels
+from dart.training.trait_samples import JudgingAugment, TraitSamples, fast_augment, paper_augment
+from dart.workflows import training_run
+from dart.workflows.execution import fill
+
+log = logging.getLogger(__name__)
+_FEWEST_IMAGES = 8
+_CACHED_AT_ONCE = 512
+
+
+def other_pictures(labels: Labels, settings: TrainTraits) -> list[File]:
+    if settings.others is None:
+        return []
+    if settings.recipe != "fast" or labels.quality(settings.good_share) is None:
+        raise InputError("--others needs the fast recipe, an elvd column and a good share under 1")
+    return cast(list[File], list_images(settings.others).sources)
+
+
+class TraitData:
+    def __init__(self, labels: Labels, settings: TrainTraits) -> None:
+        self.labels, self._settings = labels, settings
+        self.crops, usable = self._cached("crops", crop_cache.Crops(), labels.files)
+        self.part = np.where(usable, labels.splits, "")
+        self.good = labels.good(settings.good_share)
+        self.used = self.good & (self.part == "train")
+
+    def counts(self) -> dict[str, int]:
+        counts = {name: int((self.part == name).sum()) for name in ("train", "validation", "test")}
+        return counts | {"trained_on": int(self.used.sum())}
+
+    def scales(self) -> dict[str, dict[str, float]]:
+        scales = {}
+        for name, column in zip(self.labels.names, self.labels.values[self.used].T, strict=True):
+            known = column[np.isfinite(column)]
+            if len(known) < _FEWEST_IMAGES:
+                raise InputError(
+                    f"{name} has {len(known)} usable training images, and needs {_FEWEST_IMAGES}"
+                )
+            if not np.ptp(known):
+                raise InputError(f"{name} has the same value in every training image")
+            scales[name] = {"mean": float(known.mean()), "sd": float(known.std())}
+        return scales
+
+    def samples(self, card: Card, teacher: Model | None, others: list[File]) -> TraitSamples:
+        used, seed = self.used, self._settings.seed
+        traits = card.in_sds(self.labels.values[used]).astype(np.float32)
+        arrays = {"crop": self.crops[used], "traits": traits}
+        if teacher is None:
+            return TraitSamples(arrays, paper_augment, seed)
+        taught = [self.labels.files[row] for row in np.flatnonzero(used)]
+        arrays["maps"], _ = self._cached("maps", crop_cache.TeacherMaps(teacher), taught)
+        quality = self.labels.quality(self._settings.good_share)
+        if not others or quality is None:
+            return TraitSamples(arrays, fast_augment, seed)
+        verdicts = np.column_stack([quality, np.ones(len(quality))]).astype(np.float32)
+        poor = (self.part == "train") & (quality < 0.5)
+        pictures, usable = self._cached("others", crop_cache.Crops(), others)
+        if not usable.any():
+            raise InputError(f"{self._settings.others} holds no readable picture")
+        augment = JudgingAugment(self.crops[poor], verdicts[poor], pictures[usable])
+        return TraitSamples(arrays | {"verdicts": verdicts[used]}, augment, seed)
+
+    def _cached(
+        self, name: str, estimator: Estimator, sources: list[File]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        parts = Parts(
+            files.join(training_run.work_folder(self._settings), "cache", name), [estimator]
+        )
+        (column,) = estimator.columns
+        log.info("Caching %s: %s images.", name, f"{len(sources):,}")
+        fill(parts, sources, [estimator], self._settings)
+        parts.keep_only(sources)
+        parts.drop_others()
+        return crop_cache.unpack(parts.gather(sources, _CACHED_AT_ONCE), column, len(sources))
