@@ -8,11 +8,13 @@ import argparse
 import asyncio
 import os
 import threading
+import time
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 import pyarrow.parquet as pq
 
 from benchmarks import measured
@@ -49,18 +51,21 @@ def latency(images: Path, folder: Path, count: int) -> None:
         S3Server(folder / "s3"),
         free_port(),
     )
-    threading.Thread(target=asyncio.run, args=(_delay(port, server.port),), daemon=True).start()
+    proxy = threading.Thread(target=asyncio.run, args=(_delay(port, server.port),), daemon=True)
+    proxy.start()
     with server.with_bucket("eyes") as client:
         client.put(f"{files}/", "eyes/all", recursive=True)
-        print(f"Local files: {_score(files, folder / 'local.parquet', 'local')}")
-        for title, at in ("S3", server.port), ("S3, 50 ms a request", port):
-            environment = (
-                os.environ | server.environment | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{at}"}
-            )
-            print(
-                f"{title}:",
-                _score("s3://eyes/all", folder / f"{at}.parquet", "local", env=environment),
-            )
+        print("Local files:", _score(files, folder / "local.parquet", "local"))
+        environment = (
+            os.environ | server.environment | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+        )
+        before = _store_seconds(proxy)
+        print(
+            "S3, 50 ms a request:",
+            _score("s3://eyes/all", folder / "s3.parquet", "local", env=environment),
+        )
+        spent = _store_seconds(proxy) - before
+        print(f"The server and the proxy took {1000 * spent / count:.1f} CPU ms an image.")
 
 
 def growth(images: Path, folder: Path, count: int) -> None:
@@ -86,6 +91,12 @@ def _score(images: Path | str, out: Path, how: str, **options: object) -> str:
     rate = np.polyfit(times[middle], rows.cumsum()[middle], 1)[0]
     actor = f"{usage.worker_gigabytes:.2f} GB in an actor"
     return f"{rate:,.0f} images/s steadily; {usage} in the driver, {actor}"
+
+
+def _store_seconds(proxy: threading.Thread) -> float:
+    """Between jobs, the server is this process's only child."""
+    (server,) = psutil.Process().children()
+    return sum(server.cpu_times()[:2]) + time.clock_gettime(time.pthread_getcpuclockid(proxy.ident))
 
 
 def _linked(images: Path, folder: Path, count: int) -> Path:

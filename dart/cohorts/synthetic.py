@@ -3,6 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+_CHANCES = {"I10": 0.3, "E119": 0.06, "E780": 0.15, "I48": 0.05}
+
 
 def synthesise_table(ids: list[str], chance_of_stroke: np.ndarray, seed: int) -> pa.Table:
     """Strokes come before the visit. Nothing else depends on them."""
@@ -11,22 +13,18 @@ def synthesise_table(ids: list[str], chance_of_stroke: np.ndarray, seed: int) ->
     columns = {
         "eid": ids,
         "31-0.0": rng.integers(0, 2, count),
-        "21003-0.0": rng.integers(58, 68, count),
+        "21003-0.0": rng.integers(60, 64, count),
         "53-0.0": visit,
         "54-0.0": np.full(count, 11020),
         "21000-0.0": rng.choice([1001, 3001], count, p=[0.95, 0.05]),
         "21001-0.0": rng.normal(26.5, 3.5, count).round(1),
         "20116-0.0": rng.choice(3, count, p=[0.55, 0.35, 0.1]),
     }
-    chances: dict[str, np.ndarray | float] = {
-        "I639": chance_of_stroke,
-        "I10": 0.3,
-        "E119": 0.06,
-        "E780": 0.15,
-        "I48": 0.05,
-    }
-    for place, (code, chance) in enumerate(chances.items()):
-        is_free = rng.random(count) >= chance
+    # Strokes are dealt out evenly, so that a small cohort is sure to have its share.
+    has = {"I639": np.diff(np.floor(chance_of_stroke.cumsum()), prepend=0) > 0}
+    has |= {code: rng.random(count) < chance for code, chance in _CHANCES.items()}
+    for place, (code, is_ill) in enumerate(has.items()):
+        is_free = ~is_ill
         columns[f"41270-0.{place}"] = pa.array([code] * count, mask=is_free)
         columns[f"41280-0.{place}"] = pa.array(visit - rng.integers(30, 3000, count), mask=is_free)
     return pa.table(columns)

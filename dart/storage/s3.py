@@ -20,8 +20,9 @@ class S3Store:
     """s3fs and botocore retry what may pass. What still fails stops the job."""
 
     def __init__(self) -> None:
-        # With botocore's doubling pauses, these attempts outlast a short outage.
-        retries = {"mode": "standard", "total_max_attempts": int(os.getenv("AWS_MAX_ATTEMPTS", 12))}
+        # With botocore's doubling pauses, these attempts outlast a short outage. Its standard
+        # mode would give up within seconds, when many threads fail at once and spend its quota.
+        retries = {"mode": "legacy", "total_max_attempts": int(os.getenv("AWS_MAX_ATTEMPTS", 9))}
         self._s3 = s3fs.S3FileSystem(
             use_listings_cache=False, config_kwargs={"max_pool_connections": 64, "retries": retries}
         )

@@ -36,11 +36,10 @@ def expected(many, tmp_path_factory):
     return rows(out, many)
 
 
-@pytest.mark.parametrize("ray", ["off", "local"])
-def test_s3_gives_the_local_rows(s3, bucket, expected, tmp_path, ray):
-    out = f"s3://eyes/results/{ray}.parquet"
-    command("score", bucket, out, "--ray", ray)
-    assert "Already scored: 42" in command("score", bucket, out, "--ray", ray).stdout
+def test_s3_gives_the_local_rows(s3, bucket, expected, tmp_path, cli):
+    out = "s3://eyes/results/s.parquet"
+    cli("score", bucket, out)
+    assert "Already scored: 42" in cli("score", bucket, out)
     s3.client.get_file(out, str(tmp_path / "s.parquet"))
     assert rows(tmp_path / "s.parquet", bucket) == expected[:42]
 

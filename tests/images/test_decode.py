@@ -10,7 +10,7 @@ from PIL import Image
 import dart
 from dart.images import decode
 from dart.images.photograph import Photograph
-from tests.support import column, dicom, encode, population_sd
+from tests.support import column, dicom, encode
 
 
 def turned(image, orientation, method):
@@ -107,6 +107,9 @@ def test_every_corruption_gives_one_row(small, tmp_path):
     assert np.array_equal(is_ok, table["reason"].is_null())
 
 
+FD_SD = 0.065  # of fd over ODIR-5K, poor photographs included
+
+
 def framed(image, colour, top=0, left=0):
     lit = (image.max(axis=2, keepdims=True) > 10).repeat(3, axis=2)
     frame = np.full((len(image) + 120, image.shape[1] + 300, 3), colour, np.uint8)
@@ -145,5 +148,5 @@ def test_every_form_and_scene_gives_the_same_fd(retina, tmp_path):
     for name, (data, _) in cases.items():
         (tmp_path / f"{name} [é].JPG").write_bytes(data)
     found = column(dart.score([tmp_path / f"{name} [é].JPG" for name in cases]), "fd")
-    moved = dict(zip(cases, abs(found - found[0]) / population_sd("fd"), strict=True))
+    moved = dict(zip(cases, abs(found - found[0]) / FD_SD, strict=True))
     assert {name: gap for name, gap in moved.items() if not gap < cases[name][1]} == {}

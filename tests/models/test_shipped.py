@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import pytest
 
@@ -34,9 +35,31 @@ def held_out(data):
     return dart.score(tested, add=["measured", "embedding"])
 
 
-def test_fd_follows_the_measured_fd(held_out):
+def test_on_good_photographs_fd_follows_the_measured_fd(held_out):
     assert set(held_out["status"].to_pylist()) == {"ok"}
-    assert pearson(column(held_out, "fd"), column(held_out, "fd_measured")) >= 0.90
+    elvd = column(held_out, "elvd")
+    good = elvd >= np.quantile(elvd, 0.4)
+    fd, measured, sd = (column(held_out, name) for name in ("fd", "fd_measured", "fd_sd"))
+    assert pearson(fd[good], measured[good]) >= 0.95
+    assert np.mean(abs(fd - measured)[good] <= 1.96 * sd[good]) > 0.9
+    assert np.mean((column(held_out, "quality") >= 0.5) == good) > 0.85
+
+
+def test_on_poor_photographs_fd_stays_nearer_the_fellow_eye(held_out):
+    """There the measured value is itself wrong, so the good fellow eye is the reference."""
+    rows = held_out.to_pylist()
+    good = {row["participant"]: row["fd_measured"] for row in rows if row["elvd"] > 0.77}
+    poor = [
+        row
+        for row in rows
+        if row["elvd"] < 0.5 and row["participant"] in good and row["fd_measured"]
+    ]
+    errors = [
+        [abs(row[name] - good[row["participant"]]) for name in ("fd", "fd_measured")]
+        for row in poor
+    ]
+    estimated, measured = np.mean(errors, axis=0)
+    assert estimated < 0.7 * measured
 
 
 def test_a_persons_eyes_have_close_embeddings(held_out):
@@ -45,9 +68,10 @@ def test_a_persons_eyes_have_close_embeddings(held_out):
     assert strangers_further(left, right) >= 0.85
 
 
-def test_a_retina_without_vessels_has_no_measured_fd():
-    rows, columns = np.ogrid[-1:1:400j, -1:1:400j]
-    fog = (np.hypot(rows, columns) < 1)[..., None] * np.uint8([150, 90, 50])
+def test_a_retina_too_blurred_to_measure_still_gets_an_estimate(retina):
+    small = cv2.resize(retina, (400, 400), interpolation=cv2.INTER_AREA)
+    fog = cv2.copyTo(cv2.GaussianBlur(small, (0, 0), 9), small[..., 0] // 16)
     (row,) = dart.score(fog, add="measured").to_pylist()
+    assert (row["status"], row["quality"] < 0.1, row["fd_sd"] > 0.02) == ("ok", True, True)
     assert row["fd_measured"] is None
     assert "too few vessels" in row["reason"]

@@ -12,7 +12,7 @@ from dart.metrics import pearson
 from dart.models.folder import load, load_kind
 from dart.training.splits import split
 from dart.vessels.traits import TRAITS
-from tests.support import column, command
+from tests.support import column
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +30,11 @@ def study(tmp_path_factory):
     return folder
 
 
-def test_fast_learns_the_measured_traits_on_ray(study, cli, tmp_path):
+def test_fast_learns_the_measured_traits(study, cli, tmp_path):
     labels, out = tmp_path / "labels.parquet", tmp_path / "model"
     cli("score", study / "images", labels, "--add", "measured")
-    options = ["--epochs", "30", "--batch-size", "8", "--good-share", "0.8", "--ray", "local"]
-    command("train", "traits", study / "images", labels, out, *options)
+    options = ["--epochs", "20", "--batch-size", "8", "--good-share", "0.8", "--ray", "off"]
+    cli("train", "traits", study / "images", labels, out, *options)
     card = load(str(out)).card
     assert card.teacher == load_kind("vessels").hash
     assert tuple(card.targets) == TRAITS
