@@ -16,7 +16,7 @@ from tests.support import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORTER = {
     "tune": ["--trials", "1"],
-    "train": ["--epochs", "2", "--ray", "off"],
+    "train": ["--epochs", "1", "--ray", "off"],
     "run": ["trials=1"],
 }
 LAST_OUTPUT = {

@@ -29,6 +29,7 @@ class Labels:
     names: list[str]
     values: np.ndarray
     elvd: np.ndarray | None
+    training_elvd: np.ndarray  # of unlabelled images too, or the targets would move the cut
 
     @property
     def splits(self) -> np.ndarray:
@@ -41,11 +42,10 @@ class Labels:
 
     def quality(self, share: float) -> np.ndarray | None:
         """elvd, with its odds scaled so that the good images start at one half."""
-        training = self.splits == "train"
-        if self.elvd is None or share == 1 or np.isnan(self.elvd[training]).all():
+        if self.elvd is None or share == 1 or np.isnan(self.training_elvd).all():
             return None
         elvd = self.elvd.clip(1e-9, 1 - 1e-9)
-        cut = np.nanquantile(elvd[training], 1 - share)
+        cut = np.nanquantile(self.training_elvd, 1 - share).clip(1e-9, 1 - 1e-9)
         return elvd * (1 - cut) / (elvd * (1 - cut) + cut * (1 - elvd))
 
 
@@ -70,12 +70,15 @@ def join(listing: Listing, table: Table, targets: tuple[str, ...], withdrawn: Wi
     rows.sort(key=images.__getitem__)
     if len(rows) < len(listing.sources):
         log.info("Images without a label: %d", len(listing.sources) - len(rows))
+    elvd = table.numbers("elvd") if "elvd" in table else None
+    training = [r for r in images if split(people[r]) == "train" and people[r] not in withdrawn]
     return Labels(
         [listing.sources[images[row]] for row in rows],  # type: ignore[misc]
         [people[row] for row in rows],
         [column.removesuffix(MEASURED) for column in columns],
         values[rows],
-        table.numbers("elvd")[rows] if "elvd" in table else None,
+        None if elvd is None else elvd[rows],
+        np.zeros(0) if elvd is None else elvd[training],
     )
 
 

@@ -10,6 +10,10 @@ import dart
 from dart.images.synthetic import synthesise
 from dart.metrics import pearson
 from dart.models.folder import load, load_kind
+from dart.scoring.inputs import list_images
+from dart.storage.tables import read_table
+from dart.storage.withdrawals import Withdrawn
+from dart.training.labels import join
 from dart.training.splits import split
 from dart.vessels.traits import TRAITS
 from tests.support import column
@@ -99,3 +103,14 @@ def test_evaluate_finds_a_planted_error(study, cli, tmp_path):
     assert "Calibration of fd_sd" in page
     assert "individual data" in page
     assert "severity 5" in said
+
+
+def test_which_images_are_good_does_not_depend_on_the_targets(study, tmp_path):
+    names = sorted(path.name for path in (study / "images").iterdir())
+    lines = [f"{name},{n / 50},1,{'1' * (n >= 10)}" for n, name in enumerate(names)]
+    (tmp_path / "l.csv").write_text("\n".join(["path,elvd,always,sometimes", *lines]))
+    listing, table = list_images(study / "images"), read_table(str(tmp_path / "l.csv"), "path")
+    first, second = (
+        join(listing, table, (name,), Withdrawn(None)) for name in ("always", "sometimes")
+    )
+    assert first.good(0.6).sum() == second.good(0.6).sum() < 38
