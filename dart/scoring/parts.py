@@ -75,7 +75,7 @@ class Parts:
 
         Gives what the erased rows held in the column `telling`.
         """
-        store, wanted, erased = files.store(self.folder), set(map(key, sources)), set()
+        store, wanted, erased = files.store(self.folder), set(map(key, sources)), set[str]()
         for path, keys in self._keys_by_part().items():
             stay = np.array([name in wanted for name in keys], bool)
             if not stay.all():
