@@ -8,13 +8,11 @@ import argparse
 import asyncio
 import os
 import threading
-import time
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 import pyarrow.parquet as pq
 
 from benchmarks import measured
@@ -45,27 +43,20 @@ def ray(images: Path, folder: Path, count: int) -> None:
 
 
 def latency(images: Path, folder: Path, count: int) -> None:
-    """The server and the delaying proxy share this machine's cores with the job."""
-    files, server, port = (
-        _linked(images, folder / "in", count),
-        S3Server(folder / "s3"),
-        free_port(),
-    )
-    proxy = threading.Thread(target=asyncio.run, args=(_delay(port, server.port),), daemon=True)
-    proxy.start()
+    """A real store does not run on the job's cores, so this one and its proxy get their own."""
+    *working, serving = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [serving])
+    files, server = _linked(images, folder / "in", count), S3Server(folder / "s3")
+    port = free_port()
+    threading.Thread(target=asyncio.run, args=(_delay(port, server.port),), daemon=True).start()
     with server.with_bucket("eyes") as client:
         client.put(f"{files}/", "eyes/all", recursive=True)
-        print("Local files:", _score(files, folder / "local.parquet", "local"))
-        environment = (
-            os.environ | server.environment | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
-        )
-        before = _store_seconds(proxy)
-        print(
-            "S3, 50 ms a request:",
-            _score("s3://eyes/all", folder / "s3.parquet", "local", env=environment),
-        )
-        spent = _store_seconds(proxy) - before
-        print(f"The server and the proxy took {1000 * spent / count:.1f} CPU ms an image.")
+        os.sched_setaffinity(0, working)  # of this thread, and so of the jobs that it starts
+        delayed = os.environ | server.environment | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+        places = {"Local files": files, "S3, 50 ms a request": "s3://eyes/all"}
+        for turn, (name, place) in enumerate([*places.items()] * 2):
+            rate = _score(place, folder / f"{turn}.parquet", "local", env=delayed)
+            print(f"{name}: {rate}", flush=True)
 
 
 def growth(images: Path, folder: Path, count: int) -> None:
@@ -91,12 +82,6 @@ def _score(images: Path | str, out: Path, how: str, **options: object) -> str:
     rate = np.polyfit(times[middle], rows.cumsum()[middle], 1)[0]
     actor = f"{usage.worker_gigabytes:.2f} GB in an actor"
     return f"{rate:,.0f} images/s steadily; {usage} in the driver, {actor}"
-
-
-def _store_seconds(proxy: threading.Thread) -> float:
-    """Between jobs, the server is this process's only child."""
-    (server,) = psutil.Process().children()
-    return sum(server.cpu_times()[:2]) + time.clock_gettime(time.pthread_getcpuclockid(proxy.ident))
 
 
 def _linked(images: Path, folder: Path, count: int) -> Path:

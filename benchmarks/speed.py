@@ -72,7 +72,7 @@ def _on_crops(published: Published, crops: np.ndarray) -> dict[str, Contestant]:
 
 def _decode(path: Path) -> None:
     data = path.read_bytes()
-    decode.decode(data, decode.jpeg_reduction(data, 224 * OVERSAMPLING))
+    decode.decode(data, decode.jpeg_reduction(decode.plain_jpeg_size(data), 224 * OVERSAMPLING))
 
 
 def _cold(path: Path, out: Path) -> float:

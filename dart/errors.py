@@ -8,6 +8,14 @@ class DartError(Exception):
 
     exit_status = 1
 
+    def as_data(self) -> tuple[int, str]:
+        """For another process, where `rebuilt` takes it."""
+        return self.exit_status, str(self)
+
+    @staticmethod
+    def rebuilt(exit_status: int, message: str) -> "DartError":
+        return (InputError if exit_status == InputError.exit_status else DartError)(message)
+
 
 class InputError(DartError, ValueError):
     """The arguments, or the files they name, need correcting."""

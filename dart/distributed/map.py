@@ -10,17 +10,17 @@ import ray.data
 
 from dart.distributed.pools import plan_pools
 from dart.distributed.session import connected
-from dart.errors import DartError, InputError
+from dart.errors import DartError
 
 Stage = Callable[[Any, bytes], Any]
 
 
 class Work(Protocol):
-    """Builds each kind of stage for a device. `decode` gives the bytes that `infer` takes."""
+    """Builds each kind of stage. `decode` gives the bytes that `infer` takes."""
 
-    def fused(self, device: str) -> Stage: ...
-    def decode(self, device: str) -> Stage: ...
-    def infer(self, device: str) -> Stage: ...
+    def fused(self) -> Stage: ...
+    def decode(self) -> Stage: ...
+    def infer(self) -> Stage: ...
 
 
 def map_on_ray(work: Work, batches: Sequence[Any], address: str, device: str) -> Iterator[Any]:
@@ -31,7 +31,7 @@ def map_on_ray(work: Work, batches: Sequence[Any], address: str, device: str) ->
         for pool in plan_pools(ray.cluster_resources(), len(batches), device, address != "local"):
             dataset = dataset.map_batches(
                 _Actor,
-                fn_constructor_args=(shared, pool.stage, device),
+                fn_constructor_args=(shared, pool.stage),
                 batch_size=1,
                 batch_format="pyarrow",
                 num_cpus=pool.cpus,
@@ -45,7 +45,7 @@ def map_on_ray(work: Work, batches: Sequence[Any], address: str, device: str) ->
         ):
             for answer in map(json.loads, block["json"].to_pylist()):
                 if "error" in answer:
-                    raise (InputError if answer["is_input"] else DartError)(answer["error"])
+                    raise DartError.rebuilt(*answer["error"])
                 yield answer["result"]
 
 
@@ -54,8 +54,8 @@ def _block(message: dict[str, Any], data: bytes = b"") -> pa.Table:
 
 
 class _Actor:
-    def __init__(self, work: list[ray.ObjectRef], stage: str, device: str) -> None:
-        self._build = lambda: getattr(ray.get(work[0]), stage)(device)
+    def __init__(self, work: list[ray.ObjectRef], stage: str) -> None:
+        self._build = lambda: getattr(ray.get(work[0]), stage)()
         self._stage: Stage | None = None
 
     def __call__(self, block: pa.Table) -> pa.Table:
@@ -70,5 +70,5 @@ class _Actor:
             self._stage = self._stage or self._build()
             result = self._stage(message["batch"], data)
         except DartError as error:
-            return _block({"error": str(error), "is_input": isinstance(error, InputError)})
+            return _block({"error": error.as_data()})
         return _block(message, result) if isinstance(result, bytes) else _block({"result": result})

@@ -42,9 +42,8 @@ def is_dicom(start: bytes) -> bool:
     return _DICOM.match(start) is not None
 
 
-def jpeg_reduction(data: bytes, shortest_side: float) -> int:
-    """The largest factor by which the file decodes faster and keeps `shortest_side` pixels."""
-    size = plain_jpeg_size(data)
+def jpeg_reduction(size: tuple[int, int] | None, shortest_side: float) -> int:
+    """The largest factor by which a plain JPEG decodes faster and keeps `shortest_side` pixels."""
     return next((k for k in (8, 4, 2) if size and min(size) / k >= shortest_side), 1)
 
 

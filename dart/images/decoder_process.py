@@ -9,7 +9,9 @@ from contextlib import suppress
 
 import cv2
 
+from dart.errors import DartError
 from dart.images.cutting import Cut, read_message, write_message
+from dart.storage import files
 
 
 def main() -> None:
@@ -22,13 +24,29 @@ def main() -> None:
     with suppress(EOFError):
         while True:
             answers.flush()
-            sizes, seconds = json.loads(read_message(requests))
+            path, sizes, seconds = json.loads(read_message(requests))
             data = read_message(requests)
-            # This timer needs no interpreter, so it also ends a loop inside a C library.
-            faulthandler.dump_traceback_later(seconds, exit=True)
+            try:
+                data = files.read(path) if path else data
+            except DartError as error:
+                write_message(answers, json.dumps(error.as_data()).encode())
+                continue
+            _die_after(seconds)
             cut = Cut.of(data, sizes)
-            faulthandler.cancel_dump_traceback_later()
+            _die_after(0)
+            write_message(answers, b"")
             cut.write(answers)
+
+
+def _die_after(seconds: float) -> None:
+    """0 calls it off. These timers need no interpreter, so they also end a loop inside C."""
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # a parent may have had it ignored
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+    elif seconds:  # Windows has only this one, which starts a thread each time
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
 
 
 if __name__ == "__main__":

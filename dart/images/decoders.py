@@ -12,6 +12,7 @@ from typing import IO, cast
 
 from dart.errors import DartError, UnreadableError
 from dart.images.cutting import Cut, read_message, write_message
+from dart.storage import files
 
 _SECONDS = 30
 _ENVIRONMENT = {
@@ -38,11 +39,15 @@ class _Decoder:
         self._answers = cast(IO[bytes], self._process.stdout)
         self._is_ready = False
 
-    def cut(self, data: bytes, sizes: Sequence[int], seconds: float) -> Cut:
+    def cut(self, file: bytes | str, sizes: Sequence[int], seconds: float) -> Cut | DartError:
+        """The error is one of reading the path, which leaves the decoder fit for use."""
         self._is_ready = self._is_ready or read_message(self._answers) == b"ready"
-        write_message(self._requests, json.dumps([sizes, seconds]).encode())
+        path, data = (file, b"") if isinstance(file, str) else (None, file)
+        write_message(self._requests, json.dumps([path, sizes, seconds]).encode())
         write_message(self._requests, data)
         self._requests.flush()
+        if failure := read_message(self._answers):
+            return DartError.rebuilt(*json.loads(failure))
         return Cut.read(self._answers)
 
     def close(self) -> bool:
@@ -65,17 +70,24 @@ def warm_up(count: int) -> None:
     _idle.extend(_Decoder() for _ in range(count - len(_idle)))
 
 
-def cut_safely(data: bytes, sizes: Sequence[int]) -> Cut:
+def handed_over(path: str) -> bytes | str:
+    """What `cut_safely` takes. A decoder reads a local file itself, which saves two copies."""
+    return files.read(path) if files.is_remote(path) else path
+
+
+def cut_safely(file: bytes | str, sizes: Sequence[int]) -> Cut:
     """A file is blamed only when it ends a fresh decoder too."""
     seconds = float(os.environ.get("DART_DECODE_SECONDS", _SECONDS))
     for attempt in range(2):
         decoder, start = _Decoder() if attempt else _take(), time.monotonic()
         try:
-            cut = decoder.cut(data, sizes, seconds)
+            cut = decoder.cut(file, sizes, seconds)
         except (EOFError, OSError):
             had_started = decoder.close()
         else:
             _idle.append(decoder)
+            if isinstance(cut, DartError):
+                raise cut
             return cut
     if not had_started:
         raise DartError(

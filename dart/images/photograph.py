@@ -32,6 +32,10 @@ class Photograph:
     def _data(self) -> bytes:
         return self._contents if isinstance(self._contents, bytes) else b""
 
+    @cached_property
+    def _jpeg_size(self) -> tuple[int, int] | None:
+        return plain_jpeg_size(self._data)
+
     def pixels(self, reduction: int = 1) -> np.ndarray:
         if reduction not in self._pixels:
             contents = self._contents
@@ -42,12 +46,12 @@ class Photograph:
     def shape(self) -> tuple[int, int]:
         """The upright height and width at full size."""
         height, width = self.pixels(max(self._pixels, default=1)).shape[:2]
-        short, long = sorted(plain_jpeg_size(self._data) or (height, width))
+        short, long = sorted(self._jpeg_size or (height, width))
         return (long, short) if height > width else (short, long)
 
     def retina(self, size: int) -> Retina:
         """The circle that `crop(size)` cuts out."""
-        reduction = jpeg_reduction(self._data, size * OVERSAMPLING)
+        reduction = jpeg_reduction(self._jpeg_size, size * OVERSAMPLING)
         if reduction not in self._retinas:
             self._retinas[reduction] = find_retina(self.pixels(reduction))
         retina = self._retinas[reduction]
@@ -57,7 +61,7 @@ class Photograph:
 
     def crop(self, size: int) -> np.ndarray:
         retina, wanted = self.retina(size), size * OVERSAMPLING
-        reduction = jpeg_reduction(self._data, wanted)
+        reduction = jpeg_reduction(self._jpeg_size, wanted)
         # A wide border can leave too few pixels on the retina itself.
         while reduction > 1 and retina.box(self.pixels(reduction).shape[1])[2] < 0.85 * wanted:
             reduction //= 2

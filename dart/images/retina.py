@@ -8,6 +8,7 @@ import numpy as np
 
 _THUMBNAIL = 256
 _EDGE_POINTS = 96
+_SPECK = np.ones((5, 5), np.uint8)
 _ON_CIRCLE = 1.2  # thumbnail pixels
 _DARK_BACKGROUND = 16
 _LEAST_SUPPORT, _GOOD_SUPPORT, _CLEAR_SUPPORT = 0.25, 0.5, 0.7
@@ -18,7 +19,7 @@ _TRIPLES = np.array(
         for gap in (8, 17, 32, 42)
         for start in range(0, _EDGE_POINTS, 4)
     ]
-)
+).T
 
 
 @dataclass(frozen=True)
@@ -56,38 +57,40 @@ def find_retina(image: np.ndarray) -> Retina | None:
     edge = _edge(distance, 0.1)
     if edge is None:
         return None
-    is_light = background.max() > _DARK_BACKGROUND
+    is_light = max(background) > _DARK_BACKGROUND
     if edge.support < _CLEAR_SUPPORT:
         # A glowing surround, as on scanned film, passes a threshold meant for dark retinas.
         brighter = _edge(distance, 0.3)
         if brighter and brighter.support > max(_GOOD_SUPPORT, edge.support + 0.15):
             edge, is_light = brighter, True
-    to_unit = np.array([1 / size[0], height / size[1] / width])
-    x, y = (np.array(edge.circle[:2]) + 0.5) * to_unit
+    (x, y, radius), to_unit = edge.circle, (1 / size[0], height / size[1] / width)
     outline = (cv2.convexHull(edge.contour)[:, 0] + 0.5) * to_unit if is_light else None
-    return Retina(x, y, edge.circle[2] / size[0], outline)
+    return Retina((x + 0.5) * to_unit[0], (y + 0.5) * to_unit[1], radius / size[0], outline)
 
 
-def _background(small: np.ndarray) -> np.ndarray:
+def _background(small: np.ndarray) -> list[int]:
     """The colour that most corner pixels share, or black where the retina fills the frame."""
     ends = [0, 1, -2, -1] if min(small.shape[:2]) > 1 else [0]
-    corners = small[np.ix_(ends, ends)].reshape(-1, 3).astype(np.int16)
-    colour = np.sort(corners, axis=0)[len(corners) // 2]
-    agreeing = (np.abs(corners - colour).max(axis=1) <= 8).mean()
-    return colour if agreeing > 0.6 else np.zeros(3, np.int16)
+    corners = small.take(ends, 0).take(ends, 1).reshape(-1, 3).tolist()
+    colour = [sorted(channel)[len(corners) // 2] for channel in zip(*corners, strict=True)]
+    red, green, blue = colour
+    agreeing = sum(max(abs(r - red), abs(g - green), abs(b - blue)) <= 8 for r, g, b in corners)
+    return colour if agreeing > 0.6 * len(corners) else [0, 0, 0]
 
 
-def _distance(small: np.ndarray, background: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(cv2.absdiff(small, (*background.tolist(), 0)))  # type: ignore[call-overload]
+def _distance(small: np.ndarray, background: list[int]) -> np.ndarray:
+    apart = cv2.absdiff(small, (*background, 0)) if any(background) else small  # type: ignore[call-overload]
+    red, green, blue = cv2.split(apart)
     return cv2.max(cv2.max(red, green), blue)
 
 
 def _edge(distance: np.ndarray, share: float) -> _Edge | None:
     """The edge of the largest region that stands out by `share` of what the brightest does."""
-    samples = np.sort(distance[::4, ::4], axis=None)
-    threshold = max(3.0, share * samples[int(0.95 * (len(samples) - 1))])
+    samples = distance[::4, ::4].ravel()
+    bright = np.bincount(samples).cumsum().searchsorted(int(0.95 * (len(samples) - 1)) + 1)
+    threshold = max(3.0, share * int(bright))
     _, mask = cv2.threshold(distance, threshold, 1, cv2.THRESH_BINARY)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SPECK)
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     contour = max(contours, key=cv2.contourArea, default=None)
     if contour is None or len(contour) < _EDGE_POINTS // 2:
@@ -101,13 +104,12 @@ def _fit_circle(contour: np.ndarray, size: tuple[int, ...]) -> _Edge | None:
     Flat cuts and shadows put edge points inside the true circle; only a camera's notch or
     burnt-in text puts any outside it.
     """
-    pixels = contour[:, 0]
-    free = pixels[((pixels > 0) & (pixels < np.array(size) - 1)).all(axis=1)]
+    x, y = contour[:, 0].T
+    free = (x + 1j * y)[(x > 0) & (y > 0) & (x < size[0] - 1) & (y < size[1] - 1)]
     if len(free) < _EDGE_POINTS // 2:
         return None
-    picks = np.arange(_EDGE_POINTS) * len(free) // _EDGE_POINTS
-    points = free[picks] @ np.array([1, 1j])
-    a, b, c = points[_TRIPLES].T
+    points = free[np.arange(_EDGE_POINTS) * len(free) // _EDGE_POINTS]
+    a, b, c = points[_TRIPLES]
     with np.errstate(all="ignore"):
         ratio = (c - a) / (b - a)
         centres = a + (b - a) * (ratio - np.abs(ratio) ** 2) / (2j * ratio.imag)
@@ -115,21 +117,27 @@ def _fit_circle(contour: np.ndarray, size: tuple[int, ...]) -> _Edge | None:
         offsets = np.abs(points - centres[:, None]) - radii[:, None]
     on_circle = np.abs(offsets) < _ON_CIRCLE
     votes = on_circle.sum(axis=1) - 2 * (offsets > 2 * _ON_CIRCLE).sum(axis=1)
-    extent = np.ptp(pixels, axis=0)
-    votes[~(radii < 0.8 * extent.max())] = 0
+    short, long = sorted(side - 1 for side in cv2.boundingRect(contour)[2:])
+    votes[~(radii < 0.8 * long)] = 0
     best = votes.argmax()
     # Some collections stretch the retina to fill a square. No circle fits both its sides.
-    fills_square = (
-        extent.min() > 0.95 * extent.max() and cv2.contourArea(contour) > 0.75 * extent.prod()
-    )
-    support = votes[best] / _EDGE_POINTS
+    fills_square = short > 0.95 * long and cv2.contourArea(contour) > 0.75 * short * long
+    support = int(votes[best]) / _EDGE_POINTS
     if support < (_CLEAR_SUPPORT if fills_square else _LEAST_SUPPORT):
         return None
-    edge = points[on_circle[best]]
-    terms = np.column_stack([2 * edge.real, 2 * edge.imag, np.ones(len(edge))])
-    x, y, rest = np.linalg.lstsq(terms, np.abs(edge) ** 2)[0]
+    return _Edge(contour, _nearest_circle(points[on_circle[best]]), support)
+
+
+def _nearest_circle(points: np.ndarray) -> tuple[float, float, float]:
+    """By least squares, which about the points' mean has a closed form."""
+    mean = complex(points.sum()) / len(points)
+    z = points - mean
+    squares = (z * z.conj()).real
+    total, skew, moment = float(squares.sum()), complex((z * z).sum()), complex((squares * z).sum())
+    shift = (total * moment - skew * moment.conjugate()) / (total**2 - abs(skew) ** 2 + 1e-9)
     # Contours run through the outermost pixels' centres, half a pixel inside the edge.
-    return _Edge(contour, (x, y, np.sqrt(rest + x * x + y * y) + 0.5), support)
+    radius = (total / len(points) + abs(shift) ** 2) ** 0.5 + 0.5
+    return (mean + shift).real, (mean + shift).imag, radius
 
 
 def _bounding_circle(contour: np.ndarray) -> _Edge:

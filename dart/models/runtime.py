@@ -10,7 +10,8 @@ import numpy as np
 from dart.errors import InputError, require_train_extra
 from dart.models.folder import Model
 
-_GPU_BATCH_PIXELS = 256 * 224 * 224
+# A CPU takes crops one by one, but a run of them finds the weights still in its cache.
+_BATCH_PIXELS = {"cpu": 8 * 224**2, "cuda": 256 * 224**2}
 
 
 class Runtime(Protocol):
@@ -21,7 +22,7 @@ class Runtime(Protocol):
 
 def batch_size(side: int, device: str) -> int:
     """How many crops to give a runtime at once."""
-    return max(1, _GPU_BATCH_PIXELS // side**2) if device == "cuda" else 1
+    return max(1, _BATCH_PIXELS[device] // side**2)
 
 
 @lru_cache(4)

@@ -63,9 +63,9 @@ class Cutter:
             return Cut.of(source, self._sizes)
         if source.size > MAX_BYTES:
             return Cut(UnreadableError.status, f"the file is over the limit of {MAX_BYTES:,} bytes")
-        data = files.read(source.path)
+        file = decoders.handed_over(source.path)
         with self._core:
-            cut = decoders.cut_safely(data, self._sizes)
+            cut = decoders.cut_safely(file, self._sizes)
         cut.path = source.path
         return cut
 

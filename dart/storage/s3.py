@@ -8,10 +8,12 @@ from tempfile import NamedTemporaryFile
 from typing import Any, BinaryIO, cast
 
 import s3fs
+from aiobotocore.session import AioSession
 from botocore import exceptions
 
 from dart.errors import DartError, InputError
 from dart.storage.local import File
+from dart.storage.s3_repeats import CONNECTIONS, Repeats
 
 _SCHEME = "s3://"
 
@@ -23,8 +25,11 @@ class S3Store:
         # With botocore's doubling pauses, these attempts outlast a short outage. Its standard
         # mode would give up within seconds, when many threads fail at once and spend its quota.
         retries = {"mode": "legacy", "total_max_attempts": int(os.getenv("AWS_MAX_ATTEMPTS", 9))}
+        self._repeats = Repeats(session := AioSession())
         self._s3 = s3fs.S3FileSystem(
-            use_listings_cache=False, config_kwargs={"max_pool_connections": 64, "retries": retries}
+            session=session,
+            use_listings_cache=False,
+            config_kwargs={"max_pool_connections": CONNECTIONS, "retries": retries},
         )
 
     def absolute(self, path: str) -> str:
@@ -54,10 +59,11 @@ class S3Store:
 
     def read(self, path: str, limit: int = -1) -> bytes:
         with _explained(path):
-            if limit < 0:
-                # With more than one stream, s3fs first spends a request on the object's size.
-                return self._s3.cat_file(path, max_concurrency=1)
-            return self._s3.cat_file(path, start=0, end=limit)
+            if limit >= 0:
+                return self._s3.cat_file(path, start=0, end=limit)
+            data = self._repeats.fetch(*self._s3.split_path(path)[:2])
+            # With more than one stream, s3fs first spends a request on the object's size.
+            return self._s3.cat_file(path, max_concurrency=1) if data is None else data
 
     @contextmanager
     def reading(self, path: str) -> Iterator[BinaryIO]:

@@ -52,7 +52,7 @@ def fill(parts: Parts, sources: Sequence[File], estimators: Sequence[Estimator],
     else:
         from dart.distributed.map import map_on_ray
 
-        counts = map_on_ray(_Work(parts, estimators), batches, address, job.device)
+        counts = map_on_ray(_Work(parts, estimators, job.device), batches, address, job.device)
     with progress(len(todo), "images", worth_showing=len(batches) > 1) as advance:
         for count in counts:
             advance(count)
@@ -76,12 +76,13 @@ class _Work:
 
     parts: Parts
     estimators: Sequence[Estimator]
+    device: str
 
-    def fused(self, device: str) -> Callable[[Entries, bytes], int]:
+    def fused(self) -> Callable[[Entries, bytes], int]:
         scorer = Scorer(self.estimators, "cpu", 1)
         return lambda batch, _: _score(self.parts, scorer, batch)
 
-    def decode(self, device: str) -> Callable[[Entries, bytes], bytes]:
+    def decode(self) -> Callable[[Entries, bytes], bytes]:
         cutter = Cutter(self.estimators, 1)
 
         def stage(batch: Entries, _: bytes) -> bytes:
@@ -92,8 +93,8 @@ class _Work:
 
         return stage
 
-    def infer(self, device: str) -> Callable[[Entries, bytes], int]:
-        scorer = Scorer(self.estimators, device, cores())
+    def infer(self) -> Callable[[Entries, bytes], int]:
+        scorer = Scorer(self.estimators, self.device, cores())
 
         def stage(batch: Entries, data: bytes) -> int:
             crops = io.BytesIO(data)

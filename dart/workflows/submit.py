@@ -32,9 +32,7 @@ def run(settings: Submit) -> str:
 
         name, status = submit(settings.address, bundle, _ENTRYPOINT)
     if status:
-        raise (InputError if status == InputError.exit_status else DartError)(
-            f"the job {name} failed: see its log above"
-        )
+        raise DartError.rebuilt(status, f"the job {name} failed: see its log above")
     return f"The job {name} succeeded."
 
 
