@@ -3,17 +3,21 @@
 import sys
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dart.images.names import fellow_eyes
 from dart.training.splits import split
 
 
-def eye_pairs(rows: list[dict]) -> tuple[np.ndarray, np.ndarray]:
-    """The left and the right embeddings of everyone who has both."""
-    eyes = {(row["participant"], row["eye"]): row["embedding"] for row in rows if row["embedding"]}
-    people = [person for person, eye in eyes if eye == "left" and (person, "right") in eyes]
-    left, right = (np.array([eyes[person, eye] for person in people]) for eye in ("left", "right"))
-    return left, right
+def eye_pairs(scores: pa.Table) -> np.ndarray:
+    """The left and the right embeddings of the test participants who have both."""
+    columns = scores.to_pydict()
+    vectors, people = columns["embedding"], columns["participant"]
+    rows = [row for row, vector in enumerate(vectors) if vector and split(people[row]) == "test"]
+    return np.array([(vectors[a], vectors[b]) for a, b in fellow_eyes(columns, rows)]).swapaxes(
+        0, 1
+    )
 
 
 def strangers_further(left: np.ndarray, right: np.ndarray) -> float:
@@ -23,8 +27,7 @@ def strangers_further(left: np.ndarray, right: np.ndarray) -> float:
 
 
 def main(path: str) -> None:
-    rows = pq.read_table(path, columns=["participant", "eye", "embedding"]).to_pylist()
-    left, right = eye_pairs([row for row in rows if split(row["participant"]) == "test"])
+    left, right = eye_pairs(pq.read_table(path))
     both = np.concatenate([left, right])
     mean, sd = both.mean(axis=0), both.std(axis=0)
     print(f"Test participants with both eyes: {len(left)}")

@@ -17,6 +17,7 @@ import simplejpeg
 import dart
 from dart.images import faults
 from dart.images.decode import decode
+from dart.images.names import fellow_eyes
 from dart.metrics import pearson
 from dart.scoring.inputs import list_images
 from dart.storage.tables import read_table
@@ -122,22 +123,12 @@ def _ungradable(table: pa.Table) -> str:
 
 
 def _fellow_eyes(every: pa.Table, held: np.ndarray, good: np.ndarray, truth: np.ndarray) -> None:
-    fd, eyes = (
-        numbers(every, "fd"),
-        list(zip(*every.select(["participant", "eye"]).to_pydict().values(), strict=True)),
-    )
+    fd, columns = numbers(every, "fd"), every.to_pydict()
     print(
         f"r of fd with fd_measured, poor photographs included: {pearson(fd[held], truth[held]):.3f}"
     )
     for title, chosen in ("all", held), ("good", good):
-        rows = {eyes[row]: row for row in np.flatnonzero(chosen)}
-        pairs = np.array(
-            [
-                (n, rows[p, "right"])
-                for (p, eye), n in rows.items()
-                if eye == "left" and (p, "right") in rows
-            ]
-        )
+        pairs = np.array(fellow_eyes(columns, np.flatnonzero(chosen)))
         ours, theirs = (pearson(*values[pairs].T) for values in (fd, truth))
         print(
             f"Left against right, {len(pairs)} {title} pairs: "

@@ -37,6 +37,9 @@ class UngradableError(UnusableImageError):
     status = "ungradable"
 
 
+STATUSES = "ok", UngradableError.status, UnreadableError.status
+
+
 def require_train_extra(purpose: str) -> None:
     if find_spec("torch") is None or find_spec("timm") is None:
         raise InputError(

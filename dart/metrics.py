@@ -1,10 +1,16 @@
-"""Measures of agreement. Each gives NaN where it is undefined."""
+"""Small statistics. Each gives NaN where it is undefined."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 Z_95 = 1.96
+
+
+def logistic(log_odds: Any) -> Any:
+    """Through tanh, which cannot overflow. SciPy's would slow a one-image command."""
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
 
 
 def dice(found: np.ndarray, truth: np.ndarray) -> float:

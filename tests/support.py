@@ -1,8 +1,11 @@
 """Helpers that several test files share."""
 
 import io
+import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +33,17 @@ def command(*arguments, **options):
     )
     assert done.returncode == 0, done.stderr
     return done
+
+
+def kill_midway(arguments, folder, pattern, count):
+    """Run dart until that many files match in the folder, then kill it and all it started."""
+    with subprocess.Popen(
+        [*DART, *arguments], stderr=subprocess.DEVNULL, start_new_session=True
+    ) as job:
+        while job.poll() is None and len(list(folder.glob(pattern))) < count:
+            time.sleep(0.02)
+        os.killpg(job.pid, signal.SIGKILL)
+    assert job.returncode == -signal.SIGKILL
 
 
 def rows(path, relative_to):

@@ -7,6 +7,7 @@ import numpy as np
 
 from dart.cohorts import outcomes
 from dart.cohorts.covariates import Covariates, derive
+from dart.cohorts.images import is_date
 from dart.cohorts.records import Records, variable
 from dart.cohorts.stored import FIXED_COLUMNS
 from dart.cohorts.visits import choose_visits
@@ -75,8 +76,7 @@ class Candidates:
         for name in [] if self._match else sorted({"age", "sex"} - {*covariates, self._case}):
             self.records.require(name, ": add it, or name the columns to match on with --match")
         wanted = (*(names if self._match else PAPERS_VARIABLES), "centre")
-        is_date = np.char.count(self.visits.names.astype(str), "-") == 2
-        visit = np.where(is_date, "", self.visits.names)
+        visit = np.array(["" if is_date(name) else name for name in self.visits.names], object)
         return {name: covariates[name] for name in wanted if name in covariates} | {"visit": visit}
 
     def _reasons(self, withdrawn: Withdrawn) -> np.ndarray:

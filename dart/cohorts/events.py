@@ -40,7 +40,7 @@ class Events(NamedTuple):
 
 
 def joined(pieces: list[Events]) -> Events:
-    none = _hospital(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, object))
+    none = in_hospital(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, object))
     return Events(*(np.concatenate(columns) for columns in zip(none, *pieces, strict=True)))
 
 
@@ -63,7 +63,7 @@ def in_batch(batch: Batch, fields: Mapping[str, Field]) -> Events:
             rows = np.flatnonzero(
                 each(columns[min(columns)], lambda cell: cell.lower() not in MISSING, bool)
             )
-            pieces.append(_hospital(rows, np.full(len(rows), BITS[STROKE]), days[rows]))
+            pieces.append(in_hospital(rows, np.full(len(rows), BITS[STROKE]), days[rows]))
             continue
         bits = each(found.texts, partial(bits_of, name), np.int64)
         rows, places, bits = found.rows[bits > 0], found.places[bits > 0], bits[bits > 0]
@@ -74,7 +74,7 @@ def in_batch(batch: Batch, fields: Mapping[str, Field]) -> Events:
         else:
             dates = list_cells.entries(groups["icd10_dates", visit])
             pieces.append(
-                _hospital(rows, bits, each(list_cells.texts_at(dates, rows, places), str))
+                in_hospital(rows, bits, each(list_cells.texts_at(dates, rows, places), str))
             )
     return joined(pieces)
 
@@ -95,11 +95,11 @@ def read_events(path: str) -> tuple[Events, np.ndarray]:
         has_codes = has_codes or any(map(is_code, distinct(found.texts)[0]))
         bits = each(found.texts, partial(bits_of, "icd10"), np.int64)
         lines = found.rows[bits > 0]
-        pieces.append(_hospital(rows[lines], bits[bits > 0], each(batch[date].take(lines), str)))
+        pieces.append(in_hospital(rows[lines], bits[bits > 0], each(batch[date].take(lines), str)))
     if not has_codes:
         raise InputError(f"{table.path}: the column {code!r} holds no ICD-10 code, such as I63.9")
     return joined(pieces), np.array(list(people), object)
 
 
-def _hospital(rows: np.ndarray, bits: np.ndarray, days: np.ndarray) -> Events:
+def in_hospital(rows: np.ndarray, bits: np.ndarray, days: np.ndarray) -> Events:
     return Events(rows, bits, np.full(len(rows), HOSPITAL), days)

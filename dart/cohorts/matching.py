@@ -107,9 +107,8 @@ class _Pool:
 
 
 def _codes(values: np.ndarray) -> np.ndarray:
-    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[
-        1
-    ]
+    sortable = values.astype(str) if values.dtype == object else values
+    return np.unique(sortable, return_inverse=True)[1]
 
 
 def _scaled(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float]:

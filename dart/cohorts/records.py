@@ -8,7 +8,7 @@ import pyarrow as pa
 from dart.cohorts import events as event_lists
 from dart.cohorts import identifiers
 from dart.cohorts.conditions import COMORBIDITIES, REPORTABLE
-from dart.cohorts.events import HOSPITAL, LIST_FIELDS, Events, shows_stroke
+from dart.cohorts.events import LIST_FIELDS, Events, shows_stroke
 from dart.cohorts.fields import NUMBERS, Field, field_of, standard
 from dart.errors import InputError
 from dart.storage.cells import identifier, plain
@@ -123,10 +123,9 @@ class Records:
         events, people = event_lists.read_events(path)
         places = identifiers.places_among(self.ids, people, self.path, path)
         rows, days = places[events.rows], _known(_days(pa.array(events.days, pa.string()), path))
-        added = Events(rows, events.bits, np.full(len(rows), HOSPITAL), days)
-        self.events = Events(
-            *(np.concatenate([a, b[rows >= 0]]) for a, b in zip(self.events, added, strict=True))
-        )
+        known = rows >= 0
+        added = event_lists.in_hospital(rows[known], events.bits[known], days[known])
+        self.events = Events(*map(np.concatenate, zip(self.events, added, strict=True)))
         return int((places < 0).sum())
 
 

@@ -11,7 +11,7 @@ from dart.cohorts.covariates import Covariates, typed
 from dart.cohorts.fields import standard
 from dart.cohorts.images import EYES
 from dart.errors import InputError
-from dart.storage import files
+from dart.storage import files, formats
 from dart.storage.cells import identifier, yes_or_no
 from dart.storage.tables import TABLE_SUFFIXES, Table, read_table
 from dart.storage.withdrawals import Withdrawn
@@ -79,13 +79,9 @@ class Cohort:
 
 def read_cohort(out: str, withdrawn: Withdrawn) -> Cohort:
     table = read_table(cohort_file(out), "participant")
-    recorded = json.loads(table.metadata.get(b"dart", "{}")) or read_summary(out)
-    if recorded.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"{table.path} was written by a newer dart: upgrade to use it")
-    people, names = (
-        _texts(table, "participant"),
-        np.array(list(map(identifier, table.text("matched_set"))), object),
-    )
+    recorded = formats.in_metadata(table.metadata) or read_summary(out)
+    formats.refuse_newer(recorded, FORMAT_VERSION, table.path)
+    people, names = _texts(table, "participant"), _identifiers(table.text("matched_set"))
     identifiers.refuse_repeats(people, table.path)
     status = list(map(yes_or_no, table.text("is_case")))
     if not set(status) <= {0, 1} or "" in names:
@@ -125,4 +121,8 @@ def covariates_in(table: Table) -> Covariates:
 
 def _texts(table: Table, name: str) -> np.ndarray:
     cells = table.text(name) if name in table else [""] * len(table.text("participant"))
+    return _identifiers(cells)
+
+
+def _identifiers(cells: list[str]) -> np.ndarray:
     return np.array(list(map(identifier, cells)), object)

@@ -26,10 +26,8 @@ def choose_visits(records: Records, scores: ScoreTable | None, good_only: bool) 
     count, dates = len(records.ids), records.visit_dates()
     numbers, days = np.zeros(count, int), np.full(count, NO_DAY)
     for number, when in reversed(dates.items()):
-        numbers, days = (
-            np.where(np.isnat(when), numbers, number),
-            np.where(np.isnat(when), days, when),
-        )
+        attended = ~np.isnat(when)
+        numbers[attended], days[attended] = number, when[attended]
     names = (
         numbers.astype(str).astype(object)
         if records.is_biobank

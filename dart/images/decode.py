@@ -6,40 +6,16 @@ import struct
 import warnings
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 import simplejpeg
 
 from dart.errors import UnreadableError
+from dart.images.pixels import as_rgb, check_size
+from dart.images.signatures import has_signature
 
-MAX_PIXELS = 100_000_000
 MAX_BYTES = 2**30
-PICTURE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"),
-    *(".ppm", ".pgm", ".gif", ".jp2"),
-)
-SUFFIXES = (*PICTURE_SUFFIXES, ".dcm", ".dicom")
-SIGNATURE_LENGTH = 132
-_SIGNATURE = re.compile(
-    rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|BM.{4}\0\0\0\0|RIFF.{4}WEBP|P[56]\s+[#\d]|GIF8[79]a"
-    rb"|\0\0\0\x0cjP  ",
-    re.DOTALL,
-)
-# With the standard preamble, or starting at once with the first element of a header.
-_DICOM = re.compile(
-    rb".{128}DICM|\x02\0\0\0UL\x04\0|\x08\0[\0\x05\x08\x16]\0(UL|CS|UI|.\0\0\0)", re.DOTALL
-)
-_INDIRECT = ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV")
 _PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "GIF", "JPEG2000")
-
-
-def has_signature(start: bytes) -> bool:
-    return _SIGNATURE.match(start) is not None or is_dicom(start)
-
-
-def is_dicom(start: bytes) -> bool:
-    return _DICOM.match(start) is not None
 
 
 def jpeg_reduction(size: tuple[int, int] | None, shortest_side: float) -> int:
@@ -65,46 +41,6 @@ def decode(data: bytes, reduction: int = 1) -> np.ndarray:
     except Exception as error:  # each decoder has its own errors, and damaged bytes reach them all
         cause = re.sub(r" ?<_io\.BytesIO[^>]*>", "", str(error))
         raise UnreadableError(f"damaged or truncated image ({cause})") from error
-
-
-def as_array(image: Any) -> np.ndarray:
-    """A Pillow image may hold palette numbers or inks, which are not colours."""
-    return np.asarray(image.convert("RGB") if getattr(image, "mode", "") in _INDIRECT else image)
-
-
-def as_rgb(image: Any) -> np.ndarray:
-    """RGB uint8 from grey, RGB or RGBA values: integers of any depth, or floats."""
-    pixels = as_array(image)
-    if pixels.ndim == 2:
-        pixels = pixels[..., None]
-    if (
-        pixels.ndim != 3
-        or pixels.shape[2] > 4
-        or not pixels.size
-        or pixels.dtype.kind not in "buif"
-    ):
-        raise UnreadableError(f"an image has shape (height, width, 3), not {pixels.shape}")
-    check_size(*pixels.shape[:2])
-    colour = _to_bytes(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1])
-    if pixels.shape[2] in (2, 4):
-        opaque = pixels[..., -1:] > 0
-        colour = colour * opaque if opaque.any() else colour
-    return np.ascontiguousarray(np.broadcast_to(colour, (*colour.shape[:2], 3)))
-
-
-def check_size(height: int, width: int) -> None:
-    if height * width > MAX_PIXELS:
-        raise UnreadableError(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels")
-
-
-def _to_bytes(values: np.ndarray) -> np.ndarray:
-    if values.dtype == np.uint8:
-        return values
-    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-    # Cameras put 10 to 14 bits in a 16-bit file, so the depth in use comes from the values.
-    peak = float(values.max())
-    white = 1 if peak <= 1.5 else 2 ** max(8, int(peak).bit_length()) - 1
-    return np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8)
 
 
 def plain_jpeg_size(data: bytes) -> tuple[int, int] | None:

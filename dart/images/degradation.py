@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from dart.errors import InputError
-from dart.images.decode import as_rgb
+from dart.images.pixels import as_rgb
 
 _PAPER_SIZE = 224
 

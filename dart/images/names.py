@@ -1,7 +1,8 @@
 """Participant, eye and visit from a photograph's file name."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 EYES = {
     **dict.fromkeys(("left", "os", "le", "l", "21015"), "left"),
@@ -46,3 +47,13 @@ def identify(path: str) -> Identity:
             participant = parts.get("participant") or (folders[-1] if folders else None)
             return Identity(participant, EYES[parts["eye"].lower()], parts.get("visit"))
     return Identity(stem)
+
+
+def fellow_eyes(columns: Mapping[str, Any], rows: Iterable[int]) -> list[tuple[int, int]]:
+    """Among these rows of a score table, the left and the right eye of each visit with both."""
+    places = {tuple(columns[name][row] for name in Identity._fields): row for row in rows}
+    return [
+        (row, places[person, "right", visit])
+        for (person, eye, visit), row in places.items()
+        if eye == "left" and (person, "right", visit) in places
+    ]

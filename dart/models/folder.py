@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dart.errors import InputError
-from dart.storage import files
+from dart.storage import files, formats
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
@@ -78,20 +78,13 @@ def load(folder: str) -> Model:
     path = files.join(folder, CARD)
     if not files.exists(path):
         raise InputError(f"{folder} is not a model folder: it has no {CARD}")
+    values = formats.read_card(folder, CARD, FORMAT_VERSION)
     try:
-        values = json.loads(files.read(path))
-        if values["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was written by a newer dart: upgrade to use it")
-        card = Card(
-            **{item.name: values[item.name] for item in fields(Card) if item.name in values}
-        )
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        card = Card(**{one.name: values[one.name] for one in fields(Card) if one.name in values})
+    except TypeError as error:
         raise InputError(f"{path} is not a dart model card ({error})") from error
-    contents = {name: files.read(files.join(folder, name)) for name in (WEIGHTS, GRAPH)}
-    for name, data in contents.items():
-        if sha256(data).hexdigest() != card.sha256.get(name):
-            raise InputError(f"{folder}: {name} is damaged, or belongs to another model")
-    return Model(card, contents[WEIGHTS], contents[GRAPH])
+    contents = (formats.read_checked(folder, n, card.sha256.get(n)) for n in (WEIGHTS, GRAPH))
+    return Model(card, *contents)
 
 
 def load_kind(kind: Kind, folder: str | None = None) -> Model:

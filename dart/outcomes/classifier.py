@@ -1,6 +1,5 @@
 """A classifier folder: each feature set's fold models, and what their features need."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -8,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from dart import __version__
 from dart.cohorts.covariates import Covariates
 from dart.errors import InputError
+from dart.metrics import logistic
 from dart.outcomes import features
 from dart.outcomes.features import Features
 from dart.outcomes.perceptron import Perceptron
 from dart.outcomes.trees import Trees
 from dart.outcomes.validation import Member
 from dart.scoring.stored import ScoreTable
-from dart.storage import files
+from dart.storage import files, formats
 from dart.storage.cells import loosely
 
 FORMAT_VERSION = 1
@@ -26,10 +25,6 @@ SCORE = "matched_cohort_score"  # not a risk: the share of cases in a matched co
 _KINDS: dict[str, type[Trees] | type[Perceptron]] = {
     kind.suffix: kind for kind in (Trees, Perceptron)
 }
-
-
-def as_score(log_odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 def save(
@@ -46,7 +41,7 @@ def save(
             listed[name].append(
                 {"file": file, "eyes": member.eyes, "sha256": sha256(data).hexdigest()}
             )
-    header = {"format_version": FORMAT_VERSION, "kind": "classifier", "dart": __version__}
+    header = formats.header("classifier", FORMAT_VERSION)
     trained_on = sorted(map(_digest, participants))
     files.write_json(
         files.join(folder, CARD),
@@ -66,13 +61,7 @@ class Classifier:
         folder = next((place for place in places if files.exists(files.join(place, CARD))), None)
         if folder is None:
             raise InputError(f"{location} is not a classifier: it has no {CARD}")
-        try:
-            card = json.loads(files.read(files.join(folder, CARD)))
-            if card["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{folder} was written by a newer dart: upgrade to use it")
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-            raise InputError(f"{folder}: {CARD} is damaged ({error})") from error
-        return cls(folder, card)
+        return cls(folder, formats.read_card(folder, CARD, FORMAT_VERSION))
 
     @property
     def sets(self) -> list[str]:
@@ -96,14 +85,10 @@ class Classifier:
             [features.build(b, self.card["blocks"][b], table, rows, covariates) for b in blocks]
         )
         members = map(self._member, self.card["sets"][feature_set])
-        return as_score(np.mean([member.log_odds(values) for member in members], axis=0))
+        return logistic(np.mean([member.log_odds(values) for member in members], axis=0))
 
     def _member(self, entry: dict[str, Any]) -> Member:
-        data = files.read(files.join(self.folder, entry["file"]))
-        if sha256(data).hexdigest() != entry["sha256"]:
-            raise InputError(
-                f"{self.folder}: {entry['file']} is damaged, or belongs to another classifier"
-            )
+        data = formats.read_checked(self.folder, entry["file"], entry["sha256"])
         return Member(_KINDS[entry["file"].rpartition(".")[2]].load(data), entry["eyes"])
 
 

@@ -97,11 +97,8 @@ def _by_score(scores: np.ndarray, is_case: np.ndarray, weights: np.ndarray) -> l
 
 def _resamples(sets: np.ndarray, seed: int) -> Iterator[np.ndarray]:
     """How often each set is drawn. The first row is the cohort itself."""
-    count, rng, step = (
-        sets.max() + 1,
-        np.random.default_rng(seed),
-        max(1, _CELLS_AT_ONCE // len(sets)),
-    )
+    count, rng = sets.max() + 1, np.random.default_rng(seed)
+    step = max(1, _CELLS_AT_ONCE // len(sets))
     yield np.ones((1, count))
     for start in range(0, _RESAMPLES, step):
         yield rng.multinomial(

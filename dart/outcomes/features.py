@@ -11,6 +11,7 @@ from dart.cohorts.covariates import Covariates, as_numbers, levels_of
 from dart.cohorts.images import EYES, Sitting, sittings
 from dart.cohorts.stored import Cohort
 from dart.errors import InputError
+from dart.scoring.estimators import timm_column
 from dart.scoring.stored import ScoreTable
 from dart.vessels.traits import TRAITS
 
@@ -57,9 +58,8 @@ def describe(block: str, scores: ScoreTable, covariates: Covariates) -> dict[str
     if block == "covariates":
         return {"levels": levels_of(covariates)}
     columns = {"traits": trait_columns(scores), "quality": [n for n in _QUALITIES if n in scores]}
-    names = columns.get(
-        block, ["timm_" + block[5:].replace(":flat", "_flat") if block[:5] == "timm:" else block]
-    )
+    kind, _, request = block.partition(":")
+    names = columns.get(block, [timm_column(request) if kind == "timm" else block])
     if block != "quality" and not (names and names[0] in scores):
         advice = "`dart score`" if block == "traits" else f"`dart score --add {block}`"
         raise InputError(f"{scores.path} has no {block} column: make it with {advice}")

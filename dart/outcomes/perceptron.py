@@ -78,8 +78,6 @@ def fit(training: Sample, validation: Sample, seed: int) -> Perceptron:
             optimiser.step()
         with torch.no_grad():
             if (found := float(loss(*held))) < lowest:
-                lowest, best = (
-                    found,
-                    {name: v.numpy().copy() for name, v in network.state_dict().items()},
-                )
+                lowest = found
+                best = {name: v.numpy().copy() for name, v in network.state_dict().items()}
     return Perceptron(scale | best)

@@ -57,10 +57,8 @@ class Problem:
     def attempt(self, trial: Trial) -> Trial:
         """Cross-validate the trial's settings, and stop once it falls behind its `bars`."""
         training = self.training(trial["set"], trial["fold"], trial["settings"]["eyes"])
-        inner, parameters = (
-            assign(training.sets, INNER_FOLDS, self.seed + 1),
-            self._parameters(trial),
-        )
+        inner = assign(training.sets, INNER_FOLDS, self.seed + 1)
+        parameters = self._parameters(trial)
         rounds, losses = [], []
         for fold, bar in enumerate(trial["bars"]):
             _, best, loss = trees.fit_until_no_gain(
@@ -91,13 +89,8 @@ class Search:
         self, feature_set: str, fold: int, trials: int, seed: int, path: str | None
     ) -> None:
         """Finished trials are kept as JSON at `path`."""
-        self._names, self._wanted, self._seed, self._path = (
-            {"set": feature_set, "fold": fold},
-            trials,
-            seed,
-            path,
-        )
-        self._fold = fold
+        self._names = {"set": feature_set, "fold": fold}
+        self._fold, self._wanted, self._seed, self._path = fold, trials, seed, path
         self.trials: list[Trial] = (
             json.loads(files.read(path)) if path and files.exists(path) else []
         )
@@ -111,22 +104,15 @@ class Search:
         settings = (
             _FIRST_TRIALS[number] if number < len(_FIRST_TRIALS) else self._suggestion(number)
         )
-        # The median rule: after each inner fold but the last, a trial must be in the better half.
-        bars = [
-            float(
-                np.median(
-                    [
-                        sum(one["losses"][:folds])
-                        for one in self.trials
-                        if len(one["losses"]) >= folds
-                    ]
-                )
-            )
-            if number >= len(_FIRST_TRIALS) and folds < INNER_FOLDS
-            else None
-            for folds in range(1, INNER_FOLDS + 1)
-        ]
+        bars = [self._bar(folds) for folds in range(1, INNER_FOLDS + 1)]
         return self._names | {"settings": settings, "bars": bars}
+
+    def _bar(self, folds: int) -> float | None:
+        """After each inner fold but the last, a trial must be in the better half."""
+        if len(self.trials) < len(_FIRST_TRIALS) or folds == INNER_FOLDS:
+            return None
+        reached = [one["losses"] for one in self.trials if len(one["losses"]) >= folds]
+        return float(np.median([sum(losses[:folds]) for losses in reached]))
 
     def tell(self, trial: Trial) -> None:
         self.trials.append(trial)

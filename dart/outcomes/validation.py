@@ -14,6 +14,7 @@ from dart.resources import in_threads
 FOLDS = {"paper": 50, "tuned": 5}
 FEWEST_CASES = 10
 _VALIDATION_PARTS = 8
+_MOST_IMPORTANT = 15
 
 
 class Member(NamedTuple):
@@ -74,3 +75,16 @@ def out_of_fold(members: Sequence[Member], features: Features, folds: np.ndarray
         rows = np.isin(folds, member.folds)
         log_odds[rows] = member.log_odds(features, rows)
     return log_odds
+
+
+def importance(members: Sequence[Member], values: Features) -> dict[str, float]:
+    """The features with the largest shares of the trees' gain."""
+    gains = [gain for member in members if (gain := member.model.importance()) is not None]
+    if not np.any(gains):
+        return {}
+    shares = np.sum(gains, axis=0) / np.sum(gains)
+    return {
+        values.names[n]: float(shares[n])
+        for n in np.argsort(-shares)[:_MOST_IMPORTANT]
+        if shares[n]
+    }

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
+from dart.errors import STATUSES
+from dart.images.names import fellow_eyes
 from dart.metrics import pearson
 from dart.reports.page import Page, figure_of
 from dart.vessels.traits import MEASURED
@@ -68,10 +70,7 @@ def report(table: pa.Table, thumbnails: Callable[[list[int]], list[np.ndarray | 
 def _counts(page: Page, statuses: np.ndarray, reasons: np.ndarray) -> None:
     page.heading("Counts")
     counts = Counter(statuses.tolist())
-    lines = [
-        (s, f"{counts[s]:,}", f"{counts[s] / max(1, len(statuses)):.1%}")
-        for s in ("ok", "ungradable", "unreadable")
-    ]
+    lines = [(s, f"{counts[s]:,}", f"{counts[s] / max(1, len(statuses)):.1%}") for s in STATUSES]
     page.table(("Status", "Images", "Share"), lines)
     # What a decoder adds in brackets differs from file to file.
     causes = Counter(
@@ -85,9 +84,8 @@ def _counts(page: Page, statuses: np.ndarray, reasons: np.ndarray) -> None:
 
 
 def _histograms(numbers: dict[str, np.ndarray]) -> Figure:
-    names = ([name for name in numbers if not name.endswith(MEASURED)] or list(numbers))[
-        :_MOST_PLOTS
-    ]
+    estimates = [name for name in numbers if not name.endswith(MEASURED)]
+    names = (estimates or list(numbers))[:_MOST_PLOTS]
     rows = -(-len(names) // 5)
     figure = figure_of(10, 2.1 * rows)
     for number, name in enumerate(names, 1):
@@ -110,19 +108,7 @@ def _histograms(numbers: dict[str, np.ndarray]) -> Figure:
 
 def _fellow_eyes(page: Page, rows: dict[str, np.ndarray], numbers: dict[str, np.ndarray]) -> None:
     page.heading("Left against right")
-    keys = zip(rows["participant"], rows["visit"], rows["eye"], rows["status"], strict=True)
-    places = {
-        (person, visit, eye): n
-        for n, (person, visit, eye, status) in enumerate(keys)
-        if status == "ok"
-    }
-    pairs = np.array(
-        [
-            (n, places[p, v, "right"])
-            for (p, v, eye), n in places.items()
-            if eye == "left" and (p, v, "right") in places
-        ]
-    )
+    pairs = np.array(fellow_eyes(rows, np.flatnonzero(rows["status"] == "ok").tolist()))
     page.paragraph(
         f"Pairs of eyes: {len(pairs):,}. Images that do not say which eye they show: "
         f"{sum(eye is None for eye in rows['eye']):,}."

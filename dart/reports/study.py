@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dart.cohorts.balance import LIMIT
+from dart.cohorts.selection import STATUSES
 from dart.outcomes import discrimination
 from dart.reports.methods import methods
 from dart.reports.page import Page, figure_of
@@ -82,8 +83,7 @@ def _cohort(page: Page, made: dict[str, Any], balance: list[dict[str, Any]]) -> 
     if made.get("excluded"):
         page.heading("Left out of the cohort")
         lines = [
-            [one["reason"], *(f"{one[key]:,}" for key in ("case", "non-case", "unknown"))]
-            for one in made["excluded"]
+            [one["reason"], *(f"{one[key]:,}" for key in STATUSES)] for one in made["excluded"]
         ]
         page.table(("Reason", "Cases", "Non-cases", "Unknown"), lines)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from dart.metrics import Z_95
 from dart.reports.page import Page, figure_of
 
 HEADER = ("Degradation", "Images", "R²", "Pearson", "Spearman", "Bias (SD)", "Fitted line")
@@ -85,7 +86,7 @@ def _scatter(estimates: np.ndarray, labels: np.ndarray) -> Figure:
         above.set(title=f"Severity {severity}" if severity else "Clean", xlabel="Estimate")
         errors = estimate - labels
         below.scatter((estimate + labels) / 2, errors, **dots)
-        for sds, style in (0, "-"), (-1.96, "--"), (1.96, "--"):
+        for sds, style in (0, "-"), (-Z_95, "--"), (Z_95, "--"):
             level = np.nanmean(errors) + sds * np.nanstd(errors)
             below.axhline(level, color="black", linewidth=0.8, linestyle=style)
         below.set(xlabel="Mean of estimate and label")

@@ -1,6 +1,5 @@
 """Each model's part in a row: the columns it fills, and how its outputs become them."""
 
-import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from dart.errors import InputError, UngradableError
 from dart.images.cutting import Cut
+from dart.metrics import logistic
 from dart.models import folder
 from dart.models.folder import Model
 from dart.models.runtime import Runtime, open_runtime
@@ -74,7 +74,7 @@ class Traits(ModelEstimator):
                 raise UngradableError(
                     "no retina found: this is not a fundus photograph, or shows no detail"
                 )
-            row["quality"] = 0.5 + 0.5 * math.tanh(0.5 * quality)
+            row["quality"] = float(logistic(quality))
         if self._traits:
             row |= zip(self._traits, card.in_units(outputs["traits"]).tolist(), strict=True)
         row |= {name: float(card.sd_in_units(outputs["sd"])) for name in self._sd}
@@ -115,6 +115,11 @@ class Vessels(ModelEstimator):
         if self._masks:
             row["mask"] = self._masks.save(cut, probability(outputs["logits"], shown))
         return row
+
+
+def timm_column(request: str) -> str:
+    """From what follows 'timm:' in an option."""
+    return "timm_" + request.replace(":flat", "_flat")
 
 
 def choose(

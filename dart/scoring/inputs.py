@@ -1,7 +1,6 @@
 """From what the user names to the list of photographs."""
 
 import os
-import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -10,21 +9,19 @@ from typing import Any
 import numpy as np
 
 from dart.errors import InputError
-from dart.images.decode import PICTURE_SUFFIXES, SIGNATURE_LENGTH, SUFFIXES, as_array, has_signature
-from dart.images.names import EYES, Identity, identify
+from dart.images.names import Identity, identify
+from dart.images.pixels import as_array
+from dart.images.signatures import PICTURE_SUFFIXES, SIGNATURE_LENGTH, SUFFIXES, has_signature
 from dart.resources import in_threads
+from dart.scoring import manifests
 from dart.storage import files
-from dart.storage.cells import identifier
 from dart.storage.local import File
-from dart.storage.tables import TABLE_SUFFIXES, Table, read_table
+from dart.storage.tables import TABLE_SUFFIXES, read_table
 from dart.storage.withdrawals import Withdrawn
 
 Source = File | np.ndarray
 PARTS_SUFFIX = ".parts"
 _NOBODY = Identity()
-_REQUESTS = 32
-# From this many objects under one prefix, listing it beats asking for each.
-_WORTH_LISTING = 1000
 
 
 @dataclass
@@ -97,7 +94,9 @@ def _add_location(listing: Listing, path: str, ignoring: str | None) -> None:
     store = files.store(path)
     if file := store.stat(path):
         if path.lower().endswith(TABLE_SUFFIXES):
-            _add_manifest(listing, read_table(path, "path"))
+            table = read_table(path, "path")
+            listing.sources += manifests.listed_files(table)
+            listing.stated += manifests.stated_identities(table)
         else:
             listing.add(file)
         return
@@ -130,7 +129,7 @@ def _is_part(path: str) -> bool:
 def _matching(pattern: str) -> Iterator[File]:
     store = files.store(pattern)
     paths = store.glob(pattern)
-    for path, file in zip(paths, _stat_all(paths), strict=True):
+    for path, file in zip(paths, files.stat_all(paths), strict=True):
         yield from [file] if file else store.walk(path)
 
 
@@ -141,59 +140,10 @@ def _only_images(found: list[File]) -> list[File]:
         f for f, name in zip(found, names, strict=True) if name[:2] != "._" and name != "DICOMDIR"
     ]
     doubtful = [file for file in found if not file.path.lower().endswith(SUFFIXES)]
-    verdicts = in_threads(_begins_as_image, doubtful, threads=_REQUESTS)
+    verdicts = in_threads(_begins_as_image, doubtful, threads=files.REQUESTS)
     others = {file for file, is_image in zip(doubtful, verdicts, strict=True) if not is_image}
     return [file for file in found if file not in others]
 
 
 def _begins_as_image(file: File) -> bool:
     return file.size > 0 and has_signature(files.store(file.path).read(file.path, SIGNATURE_LENGTH))
-
-
-def _add_manifest(listing: Listing, table: Table) -> None:
-    paths = table.paths("path")
-    if not paths:
-        raise InputError(f"{table.path} lists no images")
-    found = _stat_all(paths)
-    if missing := [path for path, file in zip(paths, found, strict=True) if not file]:
-        raise InputError(
-            f"{table.path}: {len(missing)} of {len(paths)} files are missing, first {missing[0]}"
-        )
-    for file, identity in zip(found, stated_identities(table), strict=True):
-        assert file
-        listing.add(file, identity)
-
-
-def stated_identities(table: Table) -> list[Identity]:
-    """What a table's participant, eye and visit columns say, if it has them."""
-    blank = [""] * len(table.text("path"))
-    people, eyes, visits = (table.text(n) if n in table else blank for n in Identity._fields)
-    return [
-        Identity(identifier(person) or None, eye_of(table.path, eye), identifier(visit) or None)
-        for person, eye, visit in zip(people, eyes, visits, strict=True)
-    ]
-
-
-def named_identities(table: Table) -> list[Identity]:
-    """The same, with file names filling the gaps."""
-    stated = zip(stated_identities(table), table.text("path"), strict=True)
-    return [identity.over(identify(path.replace("\\", "/"))) for identity, path in stated]
-
-
-def eye_of(path: str, cell: str) -> str | None:
-    word = cell.lower().removesuffix("eye").replace(".", "").strip(" _-")
-    if word not in EYES and word not in ("", "na", "n/a", "nan", "null", "none", "unknown"):
-        raise InputError(f"{path}: the eye {cell!r} is not left, right, L, R, OS or OD")
-    return EYES.get(word)
-
-
-def _stat_all(paths: list[str]) -> list[File | None]:
-    remote = {path for path in paths if files.is_remote(path)}
-    known: dict[str, File | None] = {}
-    prefix = "s3://" + posixpath.commonpath([path.removeprefix("s3://") for path in remote] or [""])
-    if len(remote) >= _WORTH_LISTING and prefix != "s3://":
-        known = {file.path: file for file in files.store(prefix).walk(prefix)}
-    elif remote:
-        found = in_threads(files.store(min(remote)).stat, remote, threads=_REQUESTS)
-        known = dict(zip(remote, found, strict=True))
-    return [known.get(path) if path in remote else files.store(path).stat(path) for path in paths]

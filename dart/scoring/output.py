@@ -1,9 +1,7 @@
 """The score table: its columns, and publishing it without losing what was there."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,23 +12,17 @@ from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import PARTS_SUFFIX, Listing
 from dart.scoring.parts import FORMAT_VERSION, Parts, provenance
 from dart.scoring.stage import result_schema
-from dart.storage import export, files, lock
+from dart.storage import export, files, formats, lock
 from dart.storage.columns import to_column
 from dart.storage.local import File
 
 PROVENANCE = "provenance.json"
-_METADATA = b"dart"
 _MOST_CSV_COLUMNS = 16_384  # as many as a spreadsheet opens
 
 
 def table_schema(estimators: Sequence[Estimator]) -> pa.Schema:
     fields = [pa.field("path", pa.string()), *result_schema(estimators)]
-    return pa.schema(fields, {_METADATA: json.dumps(provenance(estimators))})
-
-
-def recorded_provenance(metadata: dict[bytes, bytes] | None) -> dict[str, Any]:
-    """Empty for a table that dart did not write."""
-    return json.loads((metadata or {}).get(_METADATA, "{}"))
+    return pa.schema(fields, formats.as_metadata(provenance(estimators)))
 
 
 def with_identifiers(
@@ -52,7 +44,7 @@ class Output:
     def __init__(self, out: str, estimators: Sequence[Estimator]) -> None:
         self.path = files.absolute(out)
         export.check_name(self.path)
-        self._is_csv = self.path.lower().endswith(".csv")
+        self._is_csv = export.is_csv(self.path)
         self.schema = table_schema(estimators)
         width = sum(getattr(kind, "list_size", 1) for kind in self.schema.types)
         if self._is_csv and width > _MOST_CSV_COLUMNS:
@@ -73,14 +65,13 @@ class Output:
                     f"{self.path} has an unfinished run with other weights or options: "
                     "repeat that command, choose another name, or pass --overwrite"
                 )
-            record = recorded_provenance(self.schema.metadata)
+            record = formats.in_metadata(self.schema.metadata)
             files.write_json(files.join(self.parts.folder, PROVENANCE), record)
             yield
 
     def publish(self, tables: Iterable[pa.Table]) -> None:
         with files.store(self.path).writing(self.path) as file:
-            write = export.write_csv if self._is_csv else export.write_parquet
-            write(file, self.schema, tables)
+            export.stream(self.path, file, self.schema, tables)
             if self._is_csv:
                 files.write(self._receipt(files.digest_of(file)), b"")
         self.parts.drop_others()
@@ -94,7 +85,7 @@ class Output:
             return files.exists(self._receipt(files.digest(self.path)))
         with files.store(self.path).reading(self.path) as file, suppress(pa.ArrowInvalid):
             found = pq.read_schema(file)
-            theirs, ours = (recorded_provenance(one.metadata) for one in (found, self.schema))
+            theirs, ours = (formats.in_metadata(one.metadata) for one in (found, self.schema))
             return (
                 theirs.get("fingerprint") == ours["fingerprint"]
                 and theirs["format_version"] <= FORMAT_VERSION

@@ -13,11 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dart import __version__
 from dart.resources import in_threads
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import key
-from dart.storage import files
+from dart.storage import files, formats
 from dart.storage.columns import to_column
 from dart.storage.local import UNFINISHED, File
 
@@ -35,13 +34,8 @@ def provenance(estimators: Sequence[Estimator]) -> dict[str, Any]:
     ]
     decisive = [_METHODS_VERSION, weights, [one.options for one in estimators]]
     fingerprint = sha256(json.dumps(decisive).encode()).hexdigest()[:16]
-    return {
-        "format_version": FORMAT_VERSION,
-        "kind": "scores",
-        "dart": __version__,
-        "fingerprint": fingerprint,
-        "weights": weights,
-    }
+    record = formats.header("scores", FORMAT_VERSION)
+    return record | {"fingerprint": fingerprint, "weights": weights}
 
 
 class Parts:
@@ -61,7 +55,7 @@ class Parts:
             pq.write_table(part, file)
 
     def _keys_by_part(self) -> dict[str, list[str]]:
-        found = files.store(self.folder).walk(self.folder)
+        found = files.walk(self.folder)
         paths = sorted(file.path for file in found if file.path.endswith(".parquet"))
         return dict(zip(paths, in_threads(_keys, paths, threads=_READERS), strict=True))
 
@@ -94,13 +88,13 @@ class Parts:
 
     def others(self) -> set[str]:
         """The folders of parts that other weights or options left beside these."""
-        found = (file.path.rpartition("/") for file in files.store(self.root).walk(self.root))
+        found = (file.path.rpartition("/") for file in files.walk(self.root))
         folders = {folder for folder, _, name in found if name.endswith(".parquet")} - {self.folder}
         return {one for one in folders if re.fullmatch("/[0-9a-f]{16}", one[len(self.root) :])}
 
     def drop_others(self) -> None:
         for folder in self.others():
-            files.store(folder).remove_folder(folder)
+            files.remove_folder(folder)
 
     def gather(self, sources: Sequence[File], rows_at_once: int) -> Iterator[pa.Table]:
         """The sources' rows in their order, a bounded number at a time."""

@@ -22,7 +22,6 @@ from dart.storage.columns import to_table
 from dart.storage.local import File
 
 Row = dict[str, Any]
-_WAITING_THREADS = 32
 
 
 def result_schema(estimators: Sequence[Estimator]) -> pa.Schema:
@@ -46,7 +45,7 @@ class Cutter:
     ) -> list[Any]:
         # Further threads wait on the network, while the semaphore holds computing to our cores.
         remote = any(isinstance(item, File) and files.is_remote(item.path) for item in items)
-        threads = self._cores + _WAITING_THREADS * remote
+        threads = self._cores + files.REQUESTS * remote
         size = max(1, min(most, len(items) // threads))
         batches = [items[n : n + size] for n in range(0, len(items), size)]
         opencv_threads = cv2.getNumThreads()

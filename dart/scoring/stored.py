@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dart.errors import InputError
-from dart.scoring.inputs import PARTS_SUFFIX, eye_of
-from dart.scoring.output import PROVENANCE, recorded_provenance
+from dart.scoring.inputs import PARTS_SUFFIX
+from dart.scoring.manifests import eye_of
+from dart.scoring.output import PROVENANCE
 from dart.scoring.parts import FORMAT_VERSION
-from dart.storage import files, tables
+from dart.storage import files, formats, tables
 from dart.storage.cells import identifier, plain
 from dart.storage.wide_tables import WideTable, each, numbers_of
 
@@ -24,9 +25,8 @@ class ScoreTable:
     def __init__(self, path: str) -> None:
         self._table = table = WideTable(path, tables.ID_NAMES)
         self.path = table.path
-        self.provenance = recorded_provenance(table.metadata) or self._beside()
-        if self.provenance.get("format_version", 0) > FORMAT_VERSION:
-            raise InputError(f"{self.path} was written by a newer dart: upgrade to use it")
+        self.provenance = formats.in_metadata(table.metadata) or self._beside()
+        formats.refuse_newer(self.provenance, FORMAT_VERSION, self.path)
         present = [name for name in ("path", "eye", "visit", "status") if name in table.names]
         columns = table.read(present)
         blank = pa.nulls(len(columns[table.key]), pa.string())
@@ -81,7 +81,7 @@ class ScoreTable:
     def _beside(self) -> dict[str, Any]:
         """A CSV export's record lies among its parts, beside a receipt for each export."""
         root = self.path + PARTS_SUFFIX
-        found = [file.path for file in files.store(root).walk(root)]
+        found = [file.path for file in files.walk(root)]
         receipt = next((path for path in found if path.endswith(".published")), None)
         record = receipt and files.join(files.parent(receipt), PROVENANCE)
         return json.loads(files.read(record)) if record in found else {}

@@ -10,7 +10,7 @@ import pyarrow as pa
 from dart.errors import InputError, require_train_extra
 from dart.images.cutting import Cut
 from dart.models.runtime import Runtime
-from dart.scoring.estimators import Estimator, Outputs
+from dart.scoring.estimators import Estimator, Outputs, timm_column
 from dart.vessels.masks import visible
 
 MAX_FLAT_LENGTH = 2**19
@@ -34,7 +34,7 @@ class TimmFeatures(Estimator):
                 f"timm:{request} gives {length:,} values an image, over the limit of "
                 f"{MAX_FLAT_LENGTH:,}: drop ':flat' to pool them"
             )
-        self.name = "timm_" + request.replace(":flat", "_flat")
+        self.name = timm_column(request)
         self.hash = sha256(serialise(self._network.state_dict())).hexdigest()
         self.columns = {self.name: pa.list_(pa.float32(), length)}
 

@@ -20,18 +20,27 @@ def check_name(path: str) -> None:
         raise InputError(f"{path} is a folder")
 
 
+def is_csv(path: str) -> bool:
+    return path.lower().endswith(".csv")
+
+
 def write(path: str, table: pa.Table) -> None:
     with files.store(path).writing(path) as file:
-        (write_csv if path.lower().endswith(".csv") else write_parquet)(file, table.schema, [table])
+        stream(path, file, table.schema, [table])
 
 
-def write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+def stream(path: str, file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    """Into `file`, in the format that `path` names."""
+    (_write_csv if is_csv(path) else _write_parquet)(file, schema, tables)
+
+
+def _write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     with pq.ParquetWriter(file, schema) as writer:
         for table in tables:
             writer.write_table(table)
 
 
-def write_csv(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+def _write_csv(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     """Lists are spread over numbered columns, and no text can run as a formula."""
     from pyarrow import csv
 

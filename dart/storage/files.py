@@ -1,15 +1,22 @@
 """One interface to local files and S3 objects."""
 
 import json
+import posixpath
+from collections.abc import Iterator
 from functools import cache
 from hashlib import file_digest
 from typing import TYPE_CHECKING, Any
 
 from dart.errors import InputError
-from dart.storage.local import LocalStore
+from dart.resources import in_threads
+from dart.storage.local import File, LocalStore
 
 if TYPE_CHECKING:
     from dart.storage.s3 import S3Store
+
+REQUESTS = 32  # that one process keeps open
+# From this many objects under one prefix, listing it beats asking for each.
+_WORTH_LISTING = 1000
 
 
 def is_remote(path: str) -> bool:
@@ -47,6 +54,26 @@ def parent(path: str) -> str:
 
 def exists(path: str) -> bool:
     return store(path).stat(path) is not None
+
+
+def stat_all(paths: list[str]) -> list[File | None]:
+    remote = {path for path in paths if is_remote(path)}
+    known: dict[str, File | None] = {}
+    prefix = "s3://" + posixpath.commonpath([path.removeprefix("s3://") for path in remote] or [""])
+    if len(remote) >= _WORTH_LISTING and prefix != "s3://":
+        known = {file.path: file for file in store(prefix).walk(prefix)}
+    elif remote:
+        found = in_threads(store(min(remote)).stat, remote, threads=REQUESTS)
+        known = dict(zip(remote, found, strict=True))
+    return [known.get(path) if path in remote else store(path).stat(path) for path in paths]
+
+
+def walk(folder: str) -> Iterator[File]:
+    return store(folder).walk(folder)
+
+
+def remove_folder(folder: str) -> None:
+    store(folder).remove_folder(folder)
 
 
 def read(path: str) -> bytes:

@@ -1,13 +1,13 @@
 """Keep two runs from working on one output."""
 
 import os
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 from dart.errors import DartError, InputError
+from dart.resources import repeating
 from dart.storage import files
 
 _BEAT_SECONDS = 2
@@ -50,19 +50,14 @@ def _lease(path: str, refusal: InputError) -> Iterator[None]:
         store.remove(path)
     if not store.create(path, uuid4().bytes):  # type: ignore[union-attr]
         raise refusal
-    finished = threading.Event()
 
     def beat() -> None:
-        while not finished.wait(_BEAT_SECONDS):
-            with suppress(DartError):  # the job itself reports a store that stays away
-                files.write(path, uuid4().bytes)
+        with suppress(DartError):  # the job itself reports a store that stays away
+            files.write(path, uuid4().bytes)
 
-    heart = threading.Thread(target=beat, daemon=True)
-    heart.start()
     try:
-        yield
+        with repeating(beat, _BEAT_SECONDS):
+            yield
     finally:
-        finished.set()
-        heart.join()
         with suppress(DartError):
             store.remove(path)

@@ -29,10 +29,8 @@ class WideTable:
         self.metadata: dict[bytes, bytes] = {}
         if tables.is_parquet(self.path):
             with tables.open_parquet(self.path) as file:
-                self._header, self.metadata = (
-                    file.schema_arrow.names,
-                    file.schema_arrow.metadata or {},
-                )
+                self._header = file.schema_arrow.names
+                self.metadata = file.schema_arrow.metadata or {}
         else:
             with tables.open_layout(self.path, keys) as layout:
                 self._header, self._layout = layout.header, layout

@@ -7,7 +7,7 @@ import numpy as np
 from dart.errors import InputError, UnusableImageError
 from dart.images.decode import decode
 from dart.images.photograph import Photograph
-from dart.scoring.inputs import named_identities
+from dart.scoring.manifests import named_identities
 from dart.storage import files
 from dart.storage.tables import read_table
 from dart.training import splits

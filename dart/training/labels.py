@@ -9,7 +9,8 @@ from dart.errors import InputError
 from dart.images.decoders import cut_safely, handed_over
 from dart.images.names import Identity
 from dart.resources import in_threads
-from dart.scoring.inputs import Listing, stated_identities
+from dart.scoring.inputs import Listing
+from dart.scoring.manifests import stated_identities
 from dart.storage import files
 from dart.storage.local import File
 from dart.storage.tables import Table

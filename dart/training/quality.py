@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.errors import InputError
-from dart.scoring.inputs import named_identities
+from dart.scoring.manifests import listed_files, named_identities
 from dart.storage import files
 from dart.storage.tables import read_table
 
@@ -29,9 +29,7 @@ def read_grades(path: str) -> Grades:
         raise InputError(f"{path}: a grade is good, usable or reject, not {min(unknown)!r}")
     if min(words.count("good"), words.count("reject")) < _FOLDS:
         raise InputError(f"{path}: elvd needs {_FOLDS} good images and {_FOLDS} rejects at least")
-    paths = table.paths("path")
-    if missing := [image for image in paths if not files.exists(image)]:
-        raise InputError(f"{path}: {len(missing)} files are missing, first {missing[0]}")
+    paths = [file.path for file in listed_files(table)]
     people = np.array([identity.participant for identity in named_identities(table)])
     return Grades(paths, people, np.array([_GRADES[word] for word in words]))
 

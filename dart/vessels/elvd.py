@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from dart.metrics import logistic
+
 _GRID = 6
 _BINS = 8
 
@@ -27,7 +29,7 @@ def features(crop: np.ndarray, mask: np.ndarray, visible: np.ndarray) -> np.ndar
 
 def quality(values: np.ndarray, coefficients: Sequence[float]) -> float:
     """0 to 1, by logistic regression. The last coefficient is the intercept."""
-    return float(1 / (1 + np.exp(-(values @ coefficients[:-1] + coefficients[-1]))))
+    return float(logistic(values @ coefficients[:-1] + coefficients[-1]))
 
 
 def _window_sums(image: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from dart.metrics import logistic
+
 
 def visible(crop: np.ndarray) -> np.ndarray:
     """The pixels that show retina, leaving out the surround and any part cut off."""
@@ -14,4 +16,4 @@ def vessel_mask(logits: np.ndarray, shown: np.ndarray) -> np.ndarray:
 
 
 def probability(logits: np.ndarray, shown: np.ndarray) -> np.ndarray:
-    return (0.5 + 0.5 * np.tanh(0.5 * logits)) * shown
+    return logistic(logits) * shown

@@ -1,17 +1,15 @@
 """`dart cohort` and `dart.cohort`: a participant table to matched sets."""
 
-import json
 from typing import Any
 
 import pyarrow as pa
 
-from dart import __version__
 from dart.cohorts.balance import LIMIT, unbalanced
 from dart.cohorts.selection import Selection, select
 from dart.cohorts.stored import FORMAT_VERSION, cohort_file, read_summary
 from dart.errors import InputError
 from dart.settings.cohort import Cohort, CohortInMemory
-from dart.storage import export, files
+from dart.storage import export, files, formats
 from dart.workflows.in_memory import as_files
 
 _BESIDE = ("table1.csv", "balance.csv", "excluded.csv", "summary.json")
@@ -67,9 +65,9 @@ def _options(settings: CohortInMemory) -> dict[str, Any]:
 
 
 def _labelled(selection: Selection, settings: CohortInMemory) -> tuple[pa.Table, dict[str, Any]]:
-    header = {"format_version": FORMAT_VERSION, "kind": "cohort", "dart": __version__}
+    header = formats.header("cohort", FORMAT_VERSION)
     summary = header | {"settings": _options(settings)} | selection.summary
-    return selection.cohort.replace_schema_metadata({"dart": json.dumps(header)}), summary
+    return selection.cohort.replace_schema_metadata(formats.as_metadata(header)), summary
 
 
 def _write(settings: Cohort) -> tuple[pa.Table, dict[str, Any]]:

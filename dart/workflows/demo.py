@@ -31,7 +31,7 @@ _NOTE = (
 def run(settings: Demo) -> str:
     out = files.absolute(settings.out)
     manifest, scores = files.join(out, "demo_images.csv"), files.join(out, "scores.csv")
-    if not (files.exists(manifest) or settings.overwrite) and any(files.store(out).walk(out)):
+    if not (files.exists(manifest) or settings.overwrite) and any(files.walk(out)):
         raise InputError(f"{out} holds other files: choose an empty folder, or pass --overwrite")
     people = [f"synthetic{n + 1:03}" for n in range(-(-settings.count // 2))]
     branching = np.linspace(0, 1, len(people))

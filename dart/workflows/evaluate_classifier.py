@@ -7,7 +7,7 @@ from dart.outcomes.classifier import Classifier
 from dart.outcomes.features import CONTROLS
 from dart.settings.study import EvaluateClassifier
 from dart.storage import files
-from dart.workflows import study
+from dart.workflows import evaluation, study
 
 log = logging.getLogger(__name__)
 _FEWEST_CASES = 5
@@ -28,8 +28,7 @@ def run(settings: EvaluateClassifier) -> str:
         )
     if classifier.folder in (out, files.join(out, "classifier")):
         raise InputError(f"{out} holds the classifier itself: choose another folder")
-    if study.holds_results(out) and not settings.overwrite:
-        raise InputError(f"{out} holds earlier results: choose another folder, or pass --overwrite")
+    evaluation.refuse_earlier(out, study.RESULTS, settings.overwrite)
     scores = {}
     for name in settings.features or classifier.sets:
         try:

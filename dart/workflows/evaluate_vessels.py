@@ -13,7 +13,7 @@ from dart.models.folder import Model, load_kind
 from dart.resources import in_threads
 from dart.scoring.segmenter import Segmenter
 from dart.settings.models import EvaluateVessels
-from dart.storage import export, files
+from dart.storage import export
 from dart.storage.columns import to_table
 from dart.training.annotations import read_annotations
 from dart.training.vessel_evaluation import compare, summarise
@@ -33,8 +33,7 @@ def run(settings: EvaluateVessels) -> str:
     schema = pa.schema(
         {name: pa.string() if text else pa.float64() for name, text in kinds.items()}
     )
-    with files.store(rows_path).writing(rows_path) as file:
-        export.write_csv(file, schema, [to_table(rows, schema)])
+    export.write(rows_path, to_table(rows, schema))
     return "\n".join([*_table(summary), f"Results: {settings.out}"])
 
 

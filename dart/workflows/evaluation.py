@@ -1,5 +1,6 @@
-"""What both evaluations do with their output folder."""
+"""What the evaluations do with their output folder."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from dart.errors import InputError
@@ -11,13 +12,20 @@ FORMAT_VERSION = 1
 _FIGURES = "metrics.json"
 
 
+def holds(out: str, names: Sequence[str]) -> bool:
+    return any(files.exists(files.join(out, name)) for name in names)
+
+
+def refuse_earlier(out: str, names: Sequence[str], overwrite: bool) -> None:
+    if not overwrite and holds(out, names):
+        raise InputError(f"{out} holds earlier results: choose another folder, or pass --overwrite")
+
+
 def claim(settings: Evaluation, name: str) -> str:
     """The path for the file `name`, unless it or the figures are there already."""
     out = files.absolute(settings.out)
-    paths = files.join(out, name), files.join(out, _FIGURES)
-    if not settings.overwrite and any(map(files.exists, paths)):
-        raise InputError(f"{out} holds earlier results: choose another folder, or pass --overwrite")
-    return paths[0]
+    refuse_earlier(out, (name, _FIGURES), settings.overwrite)
+    return files.join(out, name)
 
 
 def write_figures(settings: Evaluation, model: Model, figures: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """`dart predict` and `dart.predict`: a classifier's score for each participant and visit."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from dart.outcomes import features
 from dart.outcomes.classifier import SCORE, Classifier
 from dart.scoring.stored import ScoreTable
 from dart.settings.study import Predict, PredictInMemory
-from dart.storage import export, files
+from dart.storage import export, files, formats
 from dart.storage.cells import identifier
 from dart.storage.tables import read_table
 from dart.storage.withdrawals import Withdrawn
@@ -78,8 +77,8 @@ def _predict(settings: PredictInMemory) -> pa.Table:
         "reason": pa.array(reasons, pa.string(), mask=usable),
         "in_training": classifier.knows(people),
     }
-    header = {"format_version": FORMAT_VERSION, "kind": "predictions", "features": feature_set}
-    return pa.table(columns, metadata={"dart": json.dumps(header)})
+    header = formats.header("predictions", FORMAT_VERSION) | {"features": feature_set}
+    return pa.table(columns, metadata=formats.as_metadata(header))
 
 
 def _covariates(
@@ -92,6 +91,5 @@ def _covariates(
     table = read_table(cohort_file(settings.covariates), "participant")
     known = list(map(identifier, table.text("participant")))
     identifiers.refuse_repeats(known, table.path)
-    return identifiers.places_among(known, people, table.path, settings.scores), covariates_in(
-        table
-    )
+    places = identifiers.places_among(known, people, table.path, settings.scores)
+    return places, covariates_in(table)

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import pyarrow as pa
 
+from dart.errors import STATUSES
 from dart.scoring.estimators import choose
 from dart.scoring.inputs import Listing, list_images, root_of
 from dart.scoring.masks import MaskFolder
@@ -26,7 +27,7 @@ class Summary:
     report: str | None
 
     def __str__(self) -> str:
-        counts = ", ".join(f"{self.statuses[s]:,} {s}" for s in ("ok", "ungradable", "unreadable"))
+        counts = ", ".join(f"{self.statuses[s]:,} {s}" for s in STATUSES)
         total = self.statuses.total()
         lines = [f"{total:,} image{'s' * (total != 1)}: {counts}"]
         lines += [f"{note}: {count:,}" for note, count in self.notes.items() if count]

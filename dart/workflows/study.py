@@ -1,6 +1,5 @@
 """What tuning and evaluating a classifier share: their inputs, and their results."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,11 @@ from dart.outcomes.odds import odds_ratios
 from dart.reports import study as study_report
 from dart.scoring.stored import ScoreTable
 from dart.settings.study import Study
-from dart.storage import export, files
+from dart.storage import export, files, formats
 from dart.storage.withdrawals import Withdrawn
 
 FORMAT_VERSION = 1
-METRICS, REPORT, PREDICTIONS = "metrics.json", "report.html", "predictions.parquet"
+RESULTS = METRICS, REPORT, PREDICTIONS = "metrics.json", "report.html", "predictions.parquet"
 
 
 class Data:
@@ -28,16 +27,10 @@ class Data:
 
     def __init__(self, settings: Study) -> None:
         self.withdrawn = Withdrawn(settings.exclude)
-        listed, self.scores = (
-            read_cohort(settings.cohort, self.withdrawn),
-            ScoreTable(settings.scores),
-        )
+        listed = read_cohort(settings.cohort, self.withdrawn)
+        self.scores = ScoreTable(settings.scores)
         self.cohort, self.rows = with_images(listed, self.scores)
         self.left_out = len(listed.participants) - len(self.cohort.participants)
-
-
-def holds_results(out: str) -> bool:
-    return any(files.exists(files.join(out, name)) for name in (METRICS, REPORT, PREDICTIONS))
 
 
 def publish(
@@ -68,10 +61,10 @@ def publish(
         "matched_set": cohort.set_names,
     }
     columns |= {} if folds is None else {"fold": folds}
-    header = {"format_version": FORMAT_VERSION, "kind": "predictions", "values": SCORE}
+    header = formats.header("predictions", FORMAT_VERSION) | {"values": SCORE}
     export.write(
         files.join(out, PREDICTIONS),
-        pa.table(columns | scores, metadata={"dart": json.dumps(header)}),
+        pa.table(columns | scores, metadata=formats.as_metadata(header)),
     )
     made = read_summary(settings.cohort)
     page = study_report.report(metrics, scores, cohort.is_case, made, _balance(data, made))

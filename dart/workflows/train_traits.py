@@ -10,9 +10,8 @@ from dart.errors import InputError, require_train_extra
 from dart.models import folder, trait_shapes
 from dart.scoring.estimators import IDENTIFIERS, OUTCOME
 from dart.scoring.inputs import key, list_images
-from dart.scoring.output import recorded_provenance
 from dart.settings.models import TrainTraits
-from dart.storage import files
+from dart.storage import files, formats
 from dart.storage.tables import Table, read_table
 from dart.storage.withdrawals import Withdrawn
 from dart.training.labels import join
@@ -70,7 +69,7 @@ def _design(settings: TrainTraits, names: list[str]) -> dict[str, Any]:
 
 
 def _measured_by(table: Table) -> str | None:
-    weights = recorded_provenance(table.metadata).get("weights", [])
+    weights = formats.in_metadata(table.metadata).get("weights", [])
     return next((entry["hash"] for entry in weights if entry["model"] == "vessels"), None)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dart.errors import InputError
 from dart.models.folder import CARD
 from dart.models.runtime import choose_device
+from dart.resources import repeating
 from dart.settings.models import Training
 from dart.storage import files, lock
 
@@ -43,13 +43,13 @@ def claimed(settings: Training, data: object) -> Iterator[str]:
     with lock.holding(work, out):
         if not files.exists(path):
             if not settings.overwrite and (
-                files.exists(files.join(out, CARD)) or any(files.store(runs).walk(runs))
+                files.exists(files.join(out, CARD)) or any(files.walk(runs))
             ):
                 raise InputError(
                     f"{out} holds a model or run with other settings or data: "
                     "choose another folder, or pass --overwrite"
                 )
-            files.store(runs).remove_folder(runs)
+            files.remove_folder(runs)
         yield path
 
 
@@ -74,20 +74,14 @@ def train(plan: "Plan", settings: Training) -> None:
 
 @contextmanager
 def _showing_progress(plan: "Plan") -> Iterator[None]:
-    finished = threading.Event()
+    shown = ""
 
-    def watch() -> None:
-        shown, last_look = "", False
-        while not last_look:
-            last_look = finished.wait(5)
-            if (note := plan.checkpoint.note()) != shown:
-                log.info(shown := note)
+    def show() -> None:
+        nonlocal shown
+        if (note := plan.checkpoint.note()) != shown:
+            log.info(shown := note)
 
     log.info("Training for %s steps; progress shows every minute.", f"{plan.steps:,}")
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
+    with repeating(show, 5):
         yield
-    finally:
-        finished.set()
-        watcher.join()
+    show()

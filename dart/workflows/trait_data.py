@@ -35,6 +35,8 @@ def other_pictures(labels: Labels, settings: TrainTraits) -> list[File]:
 class TraitData:
     def __init__(self, labels: Labels, settings: TrainTraits) -> None:
         self.labels, self._settings = labels, settings
+        self._cache = files.join(training_run.work_folder(settings), "cache")
+        self._in_use: list[str] = []
         self.crops, usable = self._cached("crops", crop_cache.Crops(), labels.files)
         self.part = np.where(usable, labels.splits, "")
         self.good = labels.good(settings.good_share)
@@ -58,6 +60,14 @@ class TraitData:
         return scales
 
     def samples(self, card: Card, teacher: Model | None, others: list[File]) -> TraitSamples:
+        """Also erases whatever else earlier runs cached, which may show withdrawn participants."""
+        samples = self._samples(card, teacher, others)
+        for file in list(files.walk(self._cache)):
+            if files.parent(file.path) not in self._in_use:
+                files.store(file.path).remove(file.path)
+        return samples
+
+    def _samples(self, card: Card, teacher: Model | None, others: list[File]) -> TraitSamples:
         used, seed = self.used, self._settings.seed
         traits = card.in_sds(self.labels.values[used]).astype(np.float32)
         arrays = {"crop": self.crops[used], "traits": traits}
@@ -79,12 +89,10 @@ class TraitData:
     def _cached(
         self, name: str, estimator: Estimator, sources: list[File]
     ) -> tuple[np.ndarray, np.ndarray]:
-        parts = Parts(
-            files.join(training_run.work_folder(self._settings), "cache", name), [estimator]
-        )
+        parts = Parts(files.join(self._cache, name), [estimator])
+        self._in_use.append(parts.folder)
         (column,) = estimator.columns
         log.info("Caching %s: %s images.", name, f"{len(sources):,}")
         fill(parts, sources, [estimator], self._settings)
         parts.keep_only(sources)
-        parts.drop_others()
         return crop_cache.unpack(parts.gather(sources, _CACHED_AT_ONCE), column, len(sources))

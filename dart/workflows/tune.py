@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dart.errors import InputError
+from dart.metrics import logistic
 from dart.models import folder as model_folder
 from dart.outcomes import classifier, features, validation
 from dart.outcomes.features import CONTROLS, Features
@@ -17,14 +18,13 @@ from dart.outcomes.validation import Member
 from dart.settings.study import Tune
 from dart.storage import files, lock
 from dart.storage.tables import read_table
-from dart.workflows import study
+from dart.workflows import evaluation, study
 from dart.workflows.in_memory import as_files
 from dart.workflows.progress import progress
 
 log = logging.getLogger(__name__)
 _SEARCH, _RUN = "search", "run.json"
 _WORTH_RAY = 5e8  # feature values times trials: some minutes of one core
-_MOST_IMPORTANT = 15
 
 
 def tune(cohort: Any, scores: Any, out: Any, **options: Any) -> dict[str, Any]:
@@ -70,17 +70,14 @@ def _tune(settings: Tune) -> dict[str, Any]:
         _claim(out, problem, data, settings)
         members = _fit(problem, out, settings)
         kept = files.join(out, classifier.FOLDER)
-        files.store(kept).remove_folder(kept)
+        files.remove_folder(kept)
         for name, model in weights.items():
             model_folder.save(files.join(kept, "weights", name), model)
         classifier.save(kept, members, blocks, cohort.participants)
-        scores = {
-            n: classifier.as_score(validation.out_of_fold(members[n], sets[n], folds))
-            for n in names
-        }
+        scores = {n: logistic(validation.out_of_fold(members[n], sets[n], folds)) for n in names}
         method = {"recipe": settings.recipe, "folds": int(folds.max() + 1)}
         method |= {"trials": settings.trials} if settings.recipe == "tuned" else {}
-        importance = {name: _importance(members[name], sets[name]) for name in names}
+        importance = {name: validation.importance(members[name], sets[name]) for name in names}
         return study.publish(
             data, scores, folds, {"method": method, "importance": importance}, settings
         )
@@ -137,14 +134,14 @@ def _claim(out: str, problem: Problem, data: study.Data, settings: Tune) -> None
     )
     kept = files.join(out, classifier.FOLDER)
     if not (settings.overwrite or is_void) and (
-        earlier or study.holds_results(out) or any(files.store(kept).walk(kept))
+        earlier or evaluation.holds(out, study.RESULTS) or any(files.walk(kept))
     ):
         raise InputError(
             f"{out} holds a run with other data or options: "
             "choose another folder, or pass --overwrite"
         )
     trials = files.join(out, _SEARCH, "trials")
-    files.store(out).remove_folder(trials)
+    files.remove_folder(trials)
     files.write_json(path, record)
 
 
@@ -179,16 +176,3 @@ def _fit(problem: Problem, out: str, settings: Tune) -> dict[str, list[Member]]:
         else:
             validation.search_here(problem, every, advance)
     return {name: validation.tuned(problem, own) for name, own in searches.items()}
-
-
-def _importance(members: list[Member], values: Features) -> dict[str, float]:
-    """The features with the largest shares of the trees' gain."""
-    gains = [gain for member in members if (gain := member.model.importance()) is not None]
-    if not np.any(gains):
-        return {}
-    shares = np.sum(gains, axis=0) / np.sum(gains)
-    return {
-        values.names[n]: float(shares[n])
-        for n in np.argsort(-shares)[:_MOST_IMPORTANT]
-        if shares[n]
-    }

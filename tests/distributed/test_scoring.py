@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import socket
 import subprocess
 import time
@@ -13,7 +12,7 @@ import pytest
 
 import dart
 from dart.storage import files, lock
-from tests.support import DART, command, rows
+from tests.support import DART, command, kill_midway, rows
 
 
 def keys_in_parts(folder):
@@ -60,13 +59,7 @@ def test_s3_files_globs_manifests_and_csv(s3, bucket, expected, cli):
 def test_a_killed_job_resumes(many, expected, tmp_path, ray):
     out = tmp_path / "s.parquet"
     arguments = ["score", many, out, "--ray", ray]
-    with subprocess.Popen(
-        [*DART, *arguments], stderr=subprocess.DEVNULL, start_new_session=True
-    ) as job:
-        while job.poll() is None and len(list(tmp_path.glob("*.parts/*/*.parquet"))) < 2:
-            time.sleep(0.01)
-        os.killpg(job.pid, signal.SIGKILL)
-    assert job.returncode == -signal.SIGKILL
+    kill_midway(arguments, tmp_path, "*.parts/*/*.parquet", 2)
     assert not out.exists()
     finished = keys_in_parts(tmp_path)
     said = command(*arguments).stdout

@@ -1,16 +1,20 @@
 import struct
+import time
 import zlib
+from contextlib import suppress
 
 import cv2
 import imagecodecs
 import numpy as np
+import psutil
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
 import dart
 from dart.images import decode
 from dart.images.photograph import Photograph
-from tests.support import column, dicom, encode
+from tests.support import DART, column, dicom, encode
 
 
 def turned(image, orientation, method):
@@ -91,7 +95,7 @@ def test_bad_files_become_rows_with_reasons(small, tmp_path):
     assert (good["status"], good["fd"]) == ("ok", dart.score(small)["fd"][0].as_py())
 
 
-def test_every_corruption_gives_one_row(small, tmp_path):
+def test_every_corruption_gives_one_row_in_bounded_memory(small, tmp_path):
     rng = np.random.default_rng(0)
     originals = [bytes(form(small[::2, ::2].copy())) for form in FORMS.values()]
     for number in range(1000):
@@ -100,7 +104,15 @@ def test_every_corruption_gives_one_row(small, tmp_path):
         data[rng.integers(reach, size=3)] = rng.integers(256, size=3)
         end = rng.integers(len(data)) if rng.random() < 0.3 else None
         (tmp_path / f"{number}.jpg").write_bytes(data[:end].tobytes())
-    table = dart.score(tmp_path)
+    peak, out = 0, tmp_path / "s.parquet"
+    with psutil.Popen([*DART, "score", tmp_path, out]) as job:
+        while job.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_info().rss for one in [job, *job.children()]))
+            time.sleep(0.01)
+    print(f"Peak memory: {peak / 1e9:.2f} GB")
+    assert peak < 2e9
+    table = pq.read_table(out)
     is_ok = np.array(table["status"].to_pylist()) == "ok"
     assert len(table) == 1000
     assert np.array_equal(is_ok, np.isfinite(column(table, "fd")))

@@ -64,7 +64,7 @@ def test_on_poor_photographs_fd_stays_nearer_the_fellow_eye(held_out):
 
 
 def test_a_persons_eyes_have_close_embeddings(held_out):
-    left, right = eye_pairs(held_out.to_pylist())
+    left, right = eye_pairs(held_out)
     assert left.std(axis=0).min() > 0
     assert strangers_further(left, right) >= 0.85
 

@@ -7,7 +7,7 @@ import pytest
 
 import dart
 from dart.cohorts.stored import read_cohort
-from dart.scoring.output import recorded_provenance
+from dart.storage import formats
 from dart.storage.tables import read_table
 from dart.storage.withdrawals import Withdrawn
 
@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 
 def test_a_score_table_of_format_1():
     table = read_table(str(HERE / "scores_v1.parquet"), "path")
-    record = recorded_provenance(table.metadata)
+    record = formats.in_metadata(table.metadata)
     assert record["format_version"] == 1
     assert [entry["model"] for entry in record["weights"]] == ["traits", "vessels"]
     assert table.text("participant") == ["007", "007", "008"]

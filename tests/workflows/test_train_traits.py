@@ -2,6 +2,7 @@ import csv
 import json
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
@@ -47,6 +48,20 @@ def test_fast_learns_the_measured_traits(study, cli, tmp_path):
         assert counts[name] == 2 * sum(split(str(person)) == name for person in range(24))
     assert counts["trained_on"] == pytest.approx(0.8 * counts["train"], abs=1)
     assert card.metrics["test"]["fd"]["pearson"] > 0.7
+
+
+def test_withdrawing_erases_every_cached_picture(study, tiny_timm, cli, tmp_path):
+    cache = tmp_path / "m.training/cache"
+    stale = [cache / f"{'0' * 16}/a.parquet", cache / f"maps/{'1' * 16}/a.parquet"]
+    options = ["--recipe", "paper", "--backbone", tiny_timm, "--target", "Branching"]
+    options += ["--epochs", "1", "--overwrite", "--exclude", tmp_path / "gone.csv"]
+    for gone, left in ("99", 48), ("3\n4", 44):
+        for path in stale:  # as release 0.1.0 and the other recipe leave them
+            path.parent.mkdir(parents=True, exist_ok=True)
+            pq.write_table(pa.table({"crop": [b"pixels"]}), path)
+        (tmp_path / "gone.csv").write_text(gone)
+        cli("train", "traits", study / "images", study / "export.csv", tmp_path / "m", *options)
+        assert sum(pq.read_metadata(part).num_rows for part in cache.rglob("*.parquet")) == left
 
 
 def test_paper_learns_any_column(study, tiny_timm, cli, tmp_path):

@@ -1,8 +1,4 @@
 import json
-import os
-import signal
-import subprocess
-import time
 
 import numpy as np
 import pandas as pd
@@ -16,7 +12,7 @@ from benchmarks import synthetic
 from dart.models.folder import load, load_kind
 from dart.storage import export
 from dart.vessels.traits import TRAITS
-from tests.support import DART, column, command
+from tests.support import column, command, kill_midway
 
 SCORE = "matched_cohort_score"
 
@@ -111,12 +107,7 @@ def test_the_report_names_nobody(tuned):
 
 def test_ray_tune_resumes_after_a_kill_and_gives_the_same_figures(inputs, tuned, tmp_path):
     arguments = ["tune", *inputs, tmp_path, "--trials", "7", "--ray", "local"]
-    with subprocess.Popen(
-        [*DART, *arguments], stderr=subprocess.DEVNULL, start_new_session=True
-    ) as job:
-        while job.poll() is None and len(list(tmp_path.glob("search/trials/*.json"))) < 10:
-            time.sleep(0.02)
-        os.killpg(job.pid, signal.SIGKILL)
+    kill_midway(arguments, tmp_path, "search/trials/*.json", 10)
     assert not (tmp_path / "metrics.json").exists()
     assert "/105" not in command(*arguments).stderr  # the bar counts only what was left
     assert metrics_of(tmp_path) == metrics_of(tuned)

@@ -1,0 +1,50 @@
+"""The record of kind and format version that everything dart stores carries."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+from dart import __version__
+from dart.errors import InputError
+from dart.storage import files
+
+_KEY = b"dart"
+
+
+def header(kind: str, version: int) -> dict[str, Any]:
+    return {"format_version": version, "kind": kind, "dart": __version__}
+
+
+def as_metadata(record: Mapping[str, Any]) -> dict[bytes, bytes]:
+    """For a Parquet table."""
+    return {_KEY: json.dumps(record).encode()}
+
+
+def in_metadata(metadata: Mapping[bytes, bytes] | None) -> dict[str, Any]:
+    """Empty for a table that dart did not write."""
+    return json.loads((metadata or {}).get(_KEY, "{}"))
+
+
+def refuse_newer(record: Mapping[str, Any], version: int, where: str) -> None:
+    if record.get("format_version", 0) > version:
+        raise InputError(f"{where} was written by a newer dart: upgrade to use it")
+
+
+def read_card(folder: str, name: str, version: int) -> dict[str, Any]:
+    """The JSON file that describes a folder."""
+    path = files.join(folder, name)
+    try:
+        card = json.loads(files.read(path))
+        refuse_newer({"format_version": card["format_version"]}, version, folder)
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or is not dart's ({error})") from error
+    return card
+
+
+def read_checked(folder: str, name: str, digest: str | None) -> bytes:
+    """A file whose SHA-256 the folder's card gives."""
+    data = files.read(files.join(folder, name))
+    if sha256(data).hexdigest() != digest:
+        raise InputError(f"{folder}: {name} is damaged, or belongs to another folder")
+    return data
