@@ -1,8 +1,6 @@
 # Each target installs what it needs into .venv. Only Python 3 and make must be there already.
 UV := $(shell command -v uv >/dev/null && uv --version >/dev/null 2>&1 && echo uv || echo .tools/uv/bin/uv)
 BIN := .venv/bin
-# pywuffs is built from source, so it is left out where there is no compiler.
-FAST_PNG := $(shell command -v c++ >/dev/null && echo --extra fast-png)
 # SANDBOX may name a command that takes the network away. The install test alone downloads.
 
 .PHONY: demo test benchmark base everything
@@ -25,7 +23,7 @@ base: $(filter .tools/%,$(UV))
 	$(UV) sync --inexact --no-dev
 
 everything: $(filter .tools/%,$(UV))
-	$(UV) sync --extra train $(FAST_PNG)
+	$(UV) sync --extra train
 
 .tools/uv/bin/uv:
 	python3 -m venv .tools/uv

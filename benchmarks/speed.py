@@ -4,13 +4,17 @@ Run `python -m benchmarks.speed` on an idle machine.
 """
 
 import argparse
+import multiprocessing
+import os
 import statistics
 import subprocess
 import sys
 import time
 from functools import partial
+from multiprocessing.pool import Pool
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import numpy as np
 
@@ -18,7 +22,7 @@ import dart
 from benchmarks.photographs import write_files
 from benchmarks.published import Published, load
 from benchmarks.race import PUBLISHED, Contestant, counted, race, start_table
-from dart.images import decode
+from dart.images import decode, decoders
 from dart.images.crop import OVERSAMPLING
 from dart.models.folder import load_kind
 from dart.models.runtime import OnnxRuntime
@@ -35,11 +39,11 @@ def main() -> None:
     options = parser.parse_args()
     published = Published()
     start_table("CPU")
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, _decoding_pool() as pool:
         written = write_files(Path(folder), options.images, options.count)
         for name, paths in written.items():
             size = statistics.mean(path.stat().st_size for path in paths) / 1000
-            race(f"{name}, {size:,.0f} kB", _on_files(published, paths), options.rounds)
+            race(f"{name}, {size:,.0f} kB", _on_files(published, pool, paths), options.rounds)
         crops = np.stack(in_threads(load, written["JPEG"]))
         race("Crops in memory", _on_crops(published, crops), options.rounds)
         print()
@@ -50,9 +54,9 @@ def main() -> None:
             print(f"One {name} file from a cold command: {seconds:.2f} s")
 
 
-def _on_files(published: Published, paths: list[Path]) -> dict[str, Contestant]:
+def _on_files(published: Published, pool: Pool, paths: list[Path]) -> dict[str, Contestant]:
     few = paths[: max(1, len(paths) // _SLOW_SHARE)]
-    decoding = partial(in_threads, _decode)
+    decoding = partial(pool.map, _decode, chunksize=8)
     score = partial(dart.score, device="cpu")
     return {
         PUBLISHED: counted(published.files, paths[: 2 * len(few)]),
@@ -68,6 +72,12 @@ def _on_crops(published: Published, crops: np.ndarray) -> dict[str, Contestant]:
         PUBLISHED: counted(published.crops, crops[: max(1, len(crops) // 4)]),
         "dart": counted(lambda all: in_threads(runtime, np.array_split(all, cores())), crops),
     }
+
+
+def _decoding_pool() -> Pool:
+    """Decoding at its best: a process per core, with the settings of dart's own decoders."""
+    with mock.patch.dict(os.environ, decoders.ENVIRONMENT):
+        return multiprocessing.get_context("spawn").Pool(cores())
 
 
 def _decode(path: Path) -> None:

@@ -3,7 +3,7 @@
 # torch's wheels carry CUDA, so the host needs only the driver.
 FROM python:3.11-slim-bookworm
 
-# Ray's launcher and KubeRay's probes use these. g++ builds the PNG decoder, and serves --compile.
+# Ray's launcher and KubeRay's probes use these. g++ serves --compile.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends g++ libgomp1 openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
@@ -12,7 +12,7 @@ COPY pyproject.toml README.md LICENSE /opt/dart/
 COPY dart /opt/dart/dart
 COPY jobs /opt/dart/jobs
 # Ray's AWS autoscaler needs boto3.
-RUN pip install --no-cache-dir "/opt/dart[train,fast-png]" boto3
+RUN pip install --no-cache-dir "/opt/dart[train]" boto3
 
 # A container cannot see the firmware, by which dart would tell that it has an instance role.
 ENV AWS_EC2_METADATA_DISABLED=false \

@@ -4,8 +4,6 @@ import io
 import re
 import struct
 import warnings
-from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 import simplejpeg
@@ -34,7 +32,7 @@ def decode(data: bytes, reduction: int = 1) -> np.ndarray:
             return _jpeg(data, *size, reduction)
         if size := _plain_png_size(data):
             check_size(*size)
-            return _png(data)
+            return _png(data, size)
         return _any_format(data)
     except UnreadableError:
         raise
@@ -88,21 +86,11 @@ def _plain_png_size(data: bytes) -> tuple[int, int] | None:
     return height, width
 
 
-@cache
-def has_wuffs() -> bool:
-    return find_spec("pywuffs") is not None
+def _png(data: bytes, size: tuple[int, int]) -> np.ndarray:
+    if data[24:26] == b"\x08\x02":  # 8-bit RGB, as cameras write it: twice as fast as libpng
+        import kornia_rs
 
-
-def _png(data: bytes) -> np.ndarray:
-    if has_wuffs() and data[24:26] == b"\x08\x02":  # 8-bit RGB, as cameras write it
-        from pywuffs import PixelFormat, aux
-
-        config = aux.ImageDecoderConfig()
-        config.pixel_format = PixelFormat.RGB
-        result = aux.ImageDecoder(config).decode(data)
-        if result.error_message:
-            raise ValueError(result.error_message)
-        return result.pixbuf
+        return kornia_rs.io.decode_image_png_u8(data, size, "rgb")
     import imagecodecs
 
     return as_rgb(imagecodecs.png_decode(data))

@@ -15,7 +15,7 @@ from dart.images.cutting import Cut, read_message, write_message
 from dart.storage import files
 
 _SECONDS = 30
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     # Without these, glibc hands each photograph's memory back and faults it in again.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
@@ -32,7 +32,7 @@ class _Decoder:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=os.environ | ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             pipesize=2**18,
         )
         self._requests = cast(IO[bytes], self._process.stdin)

@@ -20,6 +20,7 @@ from dart.storage import files, formats
 from dart.storage.cells import loosely
 
 FORMAT_VERSION = 1
+RESULTS_VERSION = 1  # of predictions and metrics
 FOLDER, CARD = "classifier", "classifier.json"
 SCORE = "matched_cohort_score"  # not a risk: the share of cases in a matched cohort is by design
 _KINDS: dict[str, type[Trees] | type[Perceptron]] = {

@@ -11,7 +11,7 @@ from dart.cohorts.images import sittings
 from dart.cohorts.stored import cohort_file, covariates_in
 from dart.errors import InputError
 from dart.outcomes import features
-from dart.outcomes.classifier import SCORE, Classifier
+from dart.outcomes.classifier import RESULTS_VERSION, SCORE, Classifier
 from dart.scoring.stored import ScoreTable
 from dart.settings.study import Predict, PredictInMemory
 from dart.storage import export, files, formats
@@ -19,7 +19,6 @@ from dart.storage.cells import identifier
 from dart.storage.tables import read_table
 from dart.storage.withdrawals import Withdrawn
 from dart.workflows.in_memory import as_files
-from dart.workflows.study import FORMAT_VERSION
 
 
 def predict(classifier: Any, scores: Any, out: Any = None, **options: Any) -> pa.Table:
@@ -77,7 +76,7 @@ def _predict(settings: PredictInMemory) -> pa.Table:
         "reason": pa.array(reasons, pa.string(), mask=usable),
         "in_training": classifier.knows(people),
     }
-    header = formats.header("predictions", FORMAT_VERSION) | {"features": feature_set}
+    header = formats.header("predictions", RESULTS_VERSION) | {"features": feature_set}
     return pa.table(columns, metadata=formats.as_metadata(header))
 
 

@@ -9,7 +9,7 @@ from dart import __version__
 from dart.cohorts.balance import balance
 from dart.cohorts.stored import read_cohort, read_summary
 from dart.outcomes import discrimination
-from dart.outcomes.classifier import SCORE
+from dart.outcomes.classifier import RESULTS_VERSION, SCORE
 from dart.outcomes.features import with_images
 from dart.outcomes.odds import odds_ratios
 from dart.reports import study as study_report
@@ -18,7 +18,6 @@ from dart.settings.study import Study
 from dart.storage import export, files, formats
 from dart.storage.withdrawals import Withdrawn
 
-FORMAT_VERSION = 1
 RESULTS = METRICS, REPORT, PREDICTIONS = "metrics.json", "report.html", "predictions.parquet"
 
 
@@ -44,7 +43,7 @@ def publish(
     cohort, out = data.cohort, files.absolute(settings.out)
     variance = 1 if folds is None else discrimination.CROSS_VALIDATION_VARIANCE
     metrics = {
-        "format_version": FORMAT_VERSION,
+        "format_version": RESULTS_VERSION,
         "dart": __version__,
         "note": settings.note,
         "cases": int(cohort.is_case.sum()),
@@ -61,7 +60,7 @@ def publish(
         "matched_set": cohort.set_names,
     }
     columns |= {} if folds is None else {"fold": folds}
-    header = formats.header("predictions", FORMAT_VERSION) | {"values": SCORE}
+    header = formats.header("predictions", RESULTS_VERSION) | {"values": SCORE}
     export.write(
         files.join(out, PREDICTIONS),
         pa.table(columns | scores, metadata=formats.as_metadata(header)),

@@ -9,9 +9,12 @@ import numpy as np
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import dart
+from dart.errors import UnreadableError
 from dart.images import decode
 from dart.images.photograph import Photograph
 from tests.support import DART, column, dicom, encode
@@ -58,11 +61,13 @@ def test_every_form_gives_the_same_pixels(small, form):
     assert np.abs(pixels.astype(int) - small).mean() < 1.5
 
 
-def test_png_is_the_same_without_pywuffs(small, monkeypatch):
-    monkeypatch.setattr(decode, "has_wuffs", lambda: False)
-    assert np.array_equal(decode.decode(encode(small)), small)
-    with pytest.raises(ValueError, match="truncated"):
-        decode.decode(encode(small)[:-2000])
+@given(place=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 7))
+def test_a_flipped_bit_in_a_png_never_gives_other_pixels(small, place, bit):
+    image = small[150:200, 150:200]
+    data = bytearray(encode(image))
+    data[int(place * len(data))] ^= 1 << bit
+    with suppress(UnreadableError):
+        assert np.array_equal(decode.decode(bytes(data)), image)
 
 
 def test_a_crop_does_not_depend_on_crops_taken_before(retina):
