@@ -70,13 +70,10 @@ def warm_up(count: int) -> None:
     _idle.extend(_Decoder() for _ in range(count - len(_idle)))
 
 
-def handed_over(path: str) -> bytes | str:
-    """What `cut_safely` takes. A decoder reads a local file itself, which saves two copies."""
-    return files.read(path) if files.is_remote(path) else path
-
-
 def cut_safely(file: bytes | str, sizes: Sequence[int]) -> Cut:
-    """A file is blamed only when it ends a fresh decoder too."""
+    """From contents or a path. A file is blamed only when it ends a fresh decoder too."""
+    if isinstance(file, str) and files.is_remote(file):  # a decoder reads only local files itself
+        file = files.read(file)
     seconds = float(os.environ.get("DART_DECODE_SECONDS", _SECONDS))
     for attempt in range(2):
         decoder, start = _Decoder() if attempt else _take(), time.monotonic()

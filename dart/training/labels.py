@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.errors import InputError
-from dart.images.decoders import cut_safely, handed_over
+from dart.images.decoders import cut_safely
 from dart.images.names import Identity
 from dart.resources import in_threads
 from dart.scoring.inputs import Listing
@@ -86,7 +86,7 @@ def join(listing: Listing, table: Table, targets: tuple[str, ...], withdrawn: Wi
 def _owner(listing: Listing, image: int) -> str:
     header = Identity()
     if listing.may_have_header(image):
-        header = cut_safely(handed_over(listing.sources[image].path), ()).identity  # type: ignore[union-attr]
+        header = cut_safely(listing.sources[image].path, ()).identity  # type: ignore[union-attr]
     return listing.identity(image, header).participant or str(image)
 
 

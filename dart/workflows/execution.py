@@ -11,10 +11,11 @@ import pyarrow as pa
 from dart.images import decoders
 from dart.images.cutting import Cut
 from dart.resources import cores
+from dart.scoring.cutter import Cutter
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import Source, key
 from dart.scoring.parts import Parts
-from dart.scoring.stage import Cutter, Scorer, result_schema
+from dart.scoring.stage import Scorer, result_schema
 from dart.settings.base import Job
 from dart.storage.local import File
 from dart.workflows.progress import progress
@@ -83,11 +84,11 @@ class _Work:
         return lambda batch, _: _score(self.parts, scorer, batch)
 
     def decode(self) -> Callable[[Entries, bytes], bytes]:
-        cutter = Cutter(self.estimators, 1)
+        cutter = Cutter([estimator.size for estimator in self.estimators], 1)
 
         def stage(batch: Entries, _: bytes) -> bytes:
             crops = io.BytesIO()
-            for cut in cutter([File(*entry) for entry in batch]):
+            for cut in cutter.map(list, [File(*entry) for entry in batch], 1):
                 cut.write(crops)
             return crops.getvalue()
 

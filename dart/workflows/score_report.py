@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from dart.errors import InputError
 from dart.images.crop import resize
-from dart.images.decoders import cut_safely, handed_over
+from dart.images.decoders import cut_safely
 from dart.models import folder
 from dart.models.runtime import open_runtime
 from dart.reports import scores
@@ -50,7 +50,7 @@ def write(
     size, runtime = model.card.input_size, open_runtime(model, "cpu")
 
     def thumbnail(row: int) -> np.ndarray | None:
-        crop = cut_safely(handed_over(sources[row].path), [size]).crops.get(size)
+        crop = cut_safely(sources[row].path, [size]).crops.get(size)
         if crop is None:
             return None
         picture = resize(crop, _SIDE, _SIDE)
