@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import threading
 from collections.abc import Iterator
 from functools import cache
 from hashlib import file_digest
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 REQUESTS = 32  # that one process keeps open
 # From this many objects under one prefix, listing it beats asking for each.
 _WORTH_LISTING = 1000
+_opening = threading.Lock()
 
 
 def is_remote(path: str) -> bool:
@@ -27,7 +29,10 @@ def is_remote(path: str) -> bool:
 
 
 def store(path: str) -> "LocalStore | S3Store":
-    return _s3() if is_remote(path) else LocalStore()
+    if not is_remote(path):
+        return LocalStore()
+    with _opening:  # or every waiting thread would build a client of its own
+        return _s3()
 
 
 @cache

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dart.errors import InputError
+from dart.resources import in_threads
+from dart.storage import files
 from dart.storage.s3 import S3Store
 
 
@@ -36,6 +38,11 @@ def test_only_the_first_object_needs_the_full_client(s3, full_reads):
     assert len(full_reads) == 1
     with pytest.raises(InputError, match="no such bucket or object"):
         store.read("s3://eyes/names/absent.jpg")
+
+
+def test_threads_share_one_client(s3):
+    files._s3.cache_clear()
+    assert len(set(in_threads(files.store, ["s3://eyes"] * 16, threads=16))) == 1
 
 
 def test_an_answer_cut_short_or_refused_is_asked_for_again(s3, full_reads, monkeypatch):
