@@ -11,6 +11,7 @@ import threading
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -19,6 +20,7 @@ from benchmarks import measured
 from cluster.local import S3Server, free_port
 
 _LATENCY = 0.05
+_ROUNDS = 5
 # The real command, with a stage that invents its rows and a listing that needs no files.
 _STAND_IN = """
 import sys, numpy as np
@@ -33,6 +35,15 @@ row = lambda: {"status": "ok", "fd": 1.5, "embedding": np.random.rand(256)}
 stage.Scorer.table = lambda self, sources: to_table([row() for _ in sources], self._schema)
 sys.exit(main(sys.argv[1:]))
 """
+
+
+class _Run(NamedTuple):
+    rate: float
+    usage: measured.Usage
+
+    def __str__(self) -> str:
+        actor = f"{self.usage.worker_gigabytes:.2f} GB in an actor"
+        return f"{self.rate:,.0f} images/s steadily; {self.usage} in the driver, {actor}"
 
 
 def ray(images: Path, folder: Path, count: int) -> None:
@@ -54,9 +65,13 @@ def latency(images: Path, folder: Path, count: int) -> None:
         os.sched_setaffinity(0, working)  # of this thread, and so of the jobs that it starts
         delayed = os.environ | server.environment | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
         places = {"Local files": files, "S3, 50 ms a request": "s3://eyes/all"}
-        for turn, (name, place) in enumerate([*places.items()] * 2):
-            rate = _score(place, folder / f"{turn}.parquet", "local", env=delayed)
-            print(f"{name}: {rate}", flush=True)
+        rates: dict[str, list[float]] = {name: [] for name in places}
+        for turn, (name, place) in enumerate([*places.items()] * _ROUNDS):
+            run = _score(place, folder / f"{turn}.parquet", "local", env=delayed)
+            print(f"{name}: {run}", flush=True)
+            rates[name].append(run.rate)
+    local, remote = map(np.mean, rates.values())
+    print(f"Means: {local:.0f} and {remote:.0f} images/s, or {remote / local:.0%}")
 
 
 def growth(images: Path, folder: Path, count: int) -> None:
@@ -70,7 +85,7 @@ def merge(images: Path, folder: Path, count: int) -> None:
     print(f"1,000,000 rows with embeddings: {measured.run(*arguments, program=('-c', _STAND_IN))}")
 
 
-def _score(images: Path | str, out: Path, how: str, **options: object) -> str:
+def _score(images: Path | str, out: Path, how: str, **options: object) -> _Run:
     """The steady rate runs from the first tenth of the parts to the last tenth."""
     usage = measured.run("score", images, out, "--ray", how, **options)
     parts = sorted(
@@ -79,9 +94,7 @@ def _score(images: Path | str, out: Path, how: str, **options: object) -> str:
     )
     times, rows = np.array(parts).T
     middle = slice(max(1, len(parts) // 10), -max(1, len(parts) // 10))
-    rate = np.polyfit(times[middle], rows.cumsum()[middle], 1)[0]
-    actor = f"{usage.worker_gigabytes:.2f} GB in an actor"
-    return f"{rate:,.0f} images/s steadily; {usage} in the driver, {actor}"
+    return _Run(np.polyfit(times[middle], rows.cumsum()[middle], 1)[0], usage)
 
 
 def _linked(images: Path, folder: Path, count: int) -> Path:
