@@ -5,6 +5,7 @@ import re
 import struct
 import warnings
 
+import kornia_rs
 import numpy as np
 import simplejpeg
 
@@ -88,8 +89,6 @@ def _plain_png_size(data: bytes) -> tuple[int, int] | None:
 
 def _png(data: bytes, size: tuple[int, int]) -> np.ndarray:
     if data[24:26] == b"\x08\x02":  # 8-bit RGB, as cameras write it: twice as fast as libpng
-        import kornia_rs
-
         return kornia_rs.io.decode_image_png_u8(data, size, "rgb")
     import imagecodecs
 
