@@ -21,7 +21,7 @@ def sittings(scores: ScoreTable, good_only: bool = False) -> dict[str, dict[str,
         )
     grades = np.nan_to_num(scores.numbers([grade])[:, 0]) if grade else np.zeros(len(scores.is_ok))
     usable = scores.is_ok & (scores.participants != "") & ((grades >= _GOOD) | (not good_only))
-    order = {visit: place for place, visit in enumerate(sorted(set(scores.visits), key=_natural))}
+    order = {visit: place for place, visit in enumerate(sorted(set(scores.visits), key=in_order))}
     ranked = sorted(
         np.flatnonzero(usable).tolist(),
         key=lambda row: (order[scores.visits[row]], -grades[row], scores.paths[row]),
@@ -34,9 +34,10 @@ def sittings(scores: ScoreTable, good_only: bool = False) -> dict[str, dict[str,
 
 
 def is_date(visit: str) -> bool:
-    """DICOM files give their date as their visit."""
-    return re.fullmatch(r"\d{4}-\d\d-\d\d", visit) is not None
+    """DICOM files give their date as their visit, or zeros where it has been removed."""
+    return re.fullmatch(r"(19|20)\d\d-\d\d-\d\d", visit) is not None
 
 
-def _natural(visit: str) -> tuple[bool, str]:
+def in_order(visit: str) -> tuple[bool, str]:
+    """Sorts visits by their numbers, with an unnamed one last."""
     return not visit, re.sub(r"\d+", lambda number: number[0].zfill(12), visit)

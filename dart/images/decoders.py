@@ -72,7 +72,8 @@ def warm_up(count: int) -> None:
 
 def cut_safely(file: bytes | str, sizes: Sequence[int]) -> Cut:
     """From contents or a path. A file is blamed only when it ends a fresh decoder too."""
-    if isinstance(file, str) and files.is_remote(file):  # a decoder reads only local files itself
+    # A decoder reads other files itself, but /dev/stdin and its like would name its own.
+    if isinstance(file, str) and (files.is_remote(file) or file.startswith(("/dev/", "/proc/"))):
         file = files.read(file)
     seconds = float(os.environ.get("DART_DECODE_SECONDS", _SECONDS))
     for attempt in range(2):

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 import numpy as np
@@ -18,6 +18,11 @@ _MONTHS = {
 }
 _TIME = re.compile(r"[t\s:]\d{1,2}:\d\d.*$")
 _PARTS = re.compile(r"\d+(?:st|nd|rd|th)?|[a-z]+")
+# Stricter than what a column of dates may hold, since a label such as 1.2.10 is no date.
+_DATE_LIKE = re.compile(
+    r"(19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](19|20)\d\d|\d\d?/\d\d?/\d\d"
+    rf"|(\d\d?\W({'|'.join(_MONTHS)})[a-z]*|({'|'.join(_MONTHS)})[a-z]* \d\d?,?)\W(19|20)?\d\d"
+)
 
 
 def to_dates(cells: Sequence[str], where: str) -> np.ndarray:
@@ -38,6 +43,13 @@ def to_dates(cells: Sequence[str], where: str) -> np.ndarray:
         for one, cell in zip(parts, cells, strict=True)
     ]
     return np.array(days, "datetime64[D]")
+
+
+def respelled(labels: Iterable[str], where: str) -> dict[str, str]:
+    """Each label to itself or, if it is a date, to that as year-month-day."""
+    same = {label: label for label in labels}
+    dated = [label for label in same if _DATE_LIKE.fullmatch(_TIME.sub("", label.lower()))]
+    return same | dict(zip(dated, to_dates(dated, where).astype(str).tolist(), strict=True))
 
 
 def _split(cell: str, where: str) -> tuple[int, int, int, bool] | None:

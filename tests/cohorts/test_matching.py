@@ -60,3 +60,17 @@ def test_the_outcome_and_unnamed_columns_are_never_covariates():
     cohort = dart.cohort(pool, case="Diabetes", match=["age", "Height"], ratio=1).to_pandas()
     assert not {"diabetes", "ill"} & set(cohort)
     assert cohort.groupby("matched_set").height.agg(np.ptp).median() < 2
+
+
+@pytest.mark.parametrize(
+    "style", ["%Y-%m-%d", "%d-%m-%Y", "%d.%m.%Y", "%m/%d/%y", "%d %B %Y", "%b %d, %Y", "%F %T"]
+)
+def test_visits_that_are_dates_may_be_spelled_in_any_way(style):
+    """Each is photographed twice, on days of their own, and sorting as text would swap them."""
+    first = pd.date_range("2009-12-20", periods=6)
+    days = first.append(first + pd.Timedelta(days=15)).strftime(style)
+    people = pd.DataFrame({"id": list("abcdef"), "age": 60, "sex": "f", "ill": [1, 0, 0] * 2})
+    scores = pd.DataFrame({"id": [*people.id] * 2, "visit": days, "path": range(12)})
+    for table, options in (people, {"scores": scores}), (people.assign(visit=days[:6]), {}):
+        cohort = dart.cohort(table, case="ill", **options).to_pandas().sort_values("participant")
+        assert list(cohort.visit) == list(first.strftime("%F"))

@@ -34,3 +34,8 @@ def test_each_costs_one_row(folder, tmp_path, ray):
     assert "9 images: 6 ok, 0 ungradable, 3 unreadable" in said
     reasons = pq.read_table(tmp_path / "s.parquet")["reason"].to_pylist()
     assert reasons[:2] == ["the file crashed the decoder", "decoding took over 2 s"]
+
+
+def test_a_file_on_standard_input_is_the_commands_own(photographs, tmp_path):
+    with open(photographs / "000_left.jpg", "rb") as file:
+        assert "1 ok" in command("score", "/dev/stdin", tmp_path / "s.csv", stdin=file).stdout
