@@ -6,18 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dart.images.names import fellow_eyes
+from dart.images.names import Identity, fellow_eyes
 from dart.training.splits import split
 
 
 def eye_pairs(scores: pa.Table) -> np.ndarray:
     """The left and the right embeddings of the test participants who have both."""
-    columns = scores.to_pydict()
+    columns = scores.select([*Identity._fields, "embedding"]).to_pydict()
     vectors, people = columns["embedding"], columns["participant"]
     rows = [row for row, vector in enumerate(vectors) if vector and split(people[row]) == "test"]
-    return np.array([(vectors[a], vectors[b]) for a, b in fellow_eyes(columns, rows)]).swapaxes(
-        0, 1
-    )
+    pairs = [(vectors[left], vectors[right]) for left, right in fellow_eyes(columns, rows)]
+    return np.array(pairs).swapaxes(0, 1)
 
 
 def strangers_further(left: np.ndarray, right: np.ndarray) -> float:

@@ -12,8 +12,14 @@ Sitting = dict[str, int]  # eye to row
 _GOOD = 0.5
 
 
-def sittings(scores: ScoreTable, good_only: bool = False) -> dict[str, dict[str, Sitting]]:
-    """By participant and then by visit, earliest first: each eye's best usable image."""
+def sittings(
+    scores: ScoreTable, good_only: bool = False, visits: np.ndarray | None = None
+) -> dict[str, dict[str, Sitting]]:
+    """By participant and then by visit, earliest first: each eye's best usable image.
+
+    `visits` names each row's visit in place of the table's own spelling.
+    """
+    visits = scores.visits if visits is None else visits
     grade = next((name for name in ("elvd", "quality") if name in scores), None)
     if good_only and not grade:
         raise InputError(
@@ -21,14 +27,14 @@ def sittings(scores: ScoreTable, good_only: bool = False) -> dict[str, dict[str,
         )
     grades = np.nan_to_num(scores.numbers([grade])[:, 0]) if grade else np.zeros(len(scores.is_ok))
     usable = scores.is_ok & (scores.participants != "") & ((grades >= _GOOD) | (not good_only))
-    order = {visit: place for place, visit in enumerate(sorted(set(scores.visits), key=in_order))}
+    order = {visit: place for place, visit in enumerate(sorted(set(visits), key=_natural))}
     ranked = sorted(
         np.flatnonzero(usable).tolist(),
-        key=lambda row: (order[scores.visits[row]], -grades[row], scores.paths[row]),
+        key=lambda row: (order[visits[row]], -grades[row], scores.paths[row]),
     )
     found: dict[str, dict[str, Sitting]] = {}
     for row in ranked:
-        sitting = found.setdefault(scores.participants[row], {}).setdefault(scores.visits[row], {})
+        sitting = found.setdefault(scores.participants[row], {}).setdefault(visits[row], {})
         sitting.setdefault(scores.eyes[row] or "other", row)
     return found
 
@@ -38,6 +44,6 @@ def is_date(visit: str) -> bool:
     return re.fullmatch(r"(19|20)\d\d-\d\d-\d\d", visit) is not None
 
 
-def in_order(visit: str) -> tuple[bool, str]:
+def _natural(visit: str) -> tuple[bool, str]:
     """Sorts visits by their numbers, with an unnamed one last."""
     return not visit, re.sub(r"\d+", lambda number: number[0].zfill(12), visit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.cohorts import identifiers
-from dart.cohorts.images import EYES, in_order, is_date, sittings
+from dart.cohorts.images import EYES, is_date, sittings
 from dart.cohorts.records import NO_DAY, Records
 from dart.scoring.stored import ScoreTable
 from dart.storage.dates import respelled
@@ -30,7 +30,7 @@ def choose_visits(records: Records, scores: ScoreTable | None, good_only: bool) 
         attended = ~np.isnat(when)
         numbers[attended], days[attended] = number, when[attended]
     stated = numbers.astype(str).tolist() if records.is_biobank else records.texts("visit", numbers)
-    names = np.array(list(map(respelled(stated, records.path).get, stated)), object)
+    names = respelled(stated, records.path)
     images = {eye: np.full(count, "", object) for eye in EYES}
     visits = Visits(numbers, names, days, images, np.full(count, "", object))
     if scores is None:
@@ -40,13 +40,12 @@ def choose_visits(records: Records, scores: ScoreTable | None, good_only: bool) 
     visits.strangers = int((rows < 0).sum())
     visits.problems[:] = "no photograph"
     visits.problems[rows[rows >= 0]] = "no good photograph" if good_only else "no usable photograph"
-    taken, spelling = sittings(scores, good_only), respelled(scores.visits, scores.path)
+    taken = sittings(scores, good_only, respelled(scores.visits, scores.path))
     for person, row in zip(people, rows.tolist(), strict=True):
-        own = {spelling[name]: sitting for name, sitting in taken.get(person, {}).items()}
-        for name in sorted(own, key=in_order) if row >= 0 else ():
+        for name, sitting in taken.get(person, {}).items() if row >= 0 else ():
             if _settle(visits, row, name, dates if records.is_biobank else None):
                 visits.problems[row] = ""
-                for eye, image in own[name].items():
+                for eye, image in sitting.items():
                     images[eye][row] = scores.paths[image]
                 break
             visits.problems[row] = "the photograph's visit is not in the table, or not known"

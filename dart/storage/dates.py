@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import numpy as np
@@ -45,11 +45,13 @@ def to_dates(cells: Sequence[str], where: str) -> np.ndarray:
     return np.array(days, "datetime64[D]")
 
 
-def respelled(labels: Iterable[str], where: str) -> dict[str, str]:
-    """Each label to itself or, if it is a date, to that as year-month-day."""
-    same = {label: label for label in labels}
-    dated = [label for label in same if _DATE_LIKE.fullmatch(_TIME.sub("", label.lower()))]
-    return same | dict(zip(dated, to_dates(dated, where).astype(str).tolist(), strict=True))
+def respelled(labels: Collection[str], where: str) -> np.ndarray:
+    """The labels, with those that are dates as year-month-day."""
+    dated = [
+        one for one in dict.fromkeys(labels) if _DATE_LIKE.fullmatch(_TIME.sub("", one.lower()))
+    ]
+    days = dict(zip(dated, to_dates(dated, where).astype(str).tolist(), strict=True))
+    return np.array([days.get(label, label) for label in labels], object)
 
 
 def _split(cell: str, where: str) -> tuple[int, int, int, bool] | None:

@@ -66,7 +66,7 @@ def stat_all(paths: list[str]) -> list[File | None]:
     known: dict[str, File | None] = {}
     prefix = "s3://" + posixpath.commonpath([path.removeprefix("s3://") for path in remote] or [""])
     if len(remote) >= _WORTH_LISTING and prefix != "s3://":
-        known = {file.path: file for file in store(prefix).walk(prefix)}
+        known = {file.path: file for file in walk(prefix)}
     elif remote:
         found = in_threads(store(min(remote)).stat, remote, threads=REQUESTS)
         known = dict(zip(remote, found, strict=True))

@@ -74,3 +74,11 @@ def test_visits_that_are_dates_may_be_spelled_in_any_way(style):
     for table, options in (people, {"scores": scores}), (people.assign(visit=days[:6]), {}):
         cohort = dart.cohort(table, case="ill", **options).to_pandas().sort_values("participant")
         assert list(cohort.visit) == list(first.strftime("%F"))
+
+
+def test_eyes_photographed_minutes_apart_are_one_visit():
+    people = pd.DataFrame({"id": ["a", "b"], "age": 60, "sex": "f", "ill": [1, 0]})
+    times = ["2010-03-18 09:00:00", "2010-03-18 09:02:00"]
+    scores = pd.DataFrame({"id": list("aabb"), "eye": ["left", "right"] * 2, "visit": times * 2})
+    cohort = dart.cohort(people, case="ill", scores=scores.assign(path=list("1234"))).to_pydict()
+    assert (cohort["left_image"], cohort["right_image"]) == (["1", "3"], ["2", "4"])
