@@ -18,7 +18,7 @@ import dart
 from dart.images import faults
 from dart.images.decode import decode
 from dart.images.names import fellow_eyes
-from dart.metrics import pearson
+from dart.metrics import Z_95, pearson
 from dart.scoring.inputs import list_images
 from dart.storage.tables import read_table
 from dart.storage.withdrawals import Withdrawn
@@ -51,10 +51,21 @@ def camera_shake(image: np.ndarray, rng: np.random.Generator, strength: float) -
     return np.rint(np.mean(copies, axis=0)).astype(np.uint8)
 
 
+def out_of_focus(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
+    """Twice the blur of `defocus` on ODIR-5K, with the aperture's edge left sharp."""
+    lit = (image.max(axis=2) > 10).astype(np.float32)
+    light, cover = (
+        cv2.GaussianBlur(layer, (0, 0), strength * len(image) / 128)
+        for layer in (image * lit[..., None], lit)
+    )
+    return np.rint(light / (cover[..., None] + 1e-6)).astype(np.uint8)
+
+
 FAULTS = (
     *(faults.haze, faults.defocus, faults.uneven_light, faults.eyelashes, faults.compression),
     *(faults.colour_cast, faults.grey, faults.low_resolution, camera_shake),
 )
+HARDER = (faults.clouding, out_of_focus)  # not pooled with those
 
 
 def main() -> None:
@@ -81,6 +92,7 @@ def main() -> None:
     for folder in options.others:
         print(f"Ungradable: {_ungradable(score(folder))} of {Path(folder).name}")
     _fellow_eyes(every, held, good, truth)
+    _poor_eyes(every, held, good, truth)
     if options.repeats:
         repeats = score(options.repeats, ("measured",))
         for name in "fd", "fd_measured":
@@ -136,15 +148,33 @@ def _fellow_eyes(every: pa.Table, held: np.ndarray, good: np.ndarray, truth: np.
         )
 
 
+def _poor_eyes(every: pa.Table, held: np.ndarray, good: np.ndarray, truth: np.ndarray) -> None:
+    """A poor photograph has no true value, so its good fellow eye's measured one stands in."""
+    fd, sd, unit = numbers(every, "fd"), numbers(every, "fd_sd"), truth[good].std()
+    pairs = np.array(fellow_eyes(every.to_pydict(), np.flatnonzero(held & np.isfinite(fd + truth))))
+    eye, fellow = np.vstack([pairs, pairs[:, ::-1]]).T
+    between = (truth[eye] - truth[fellow])[good[eye] & good[fellow]].std()
+    chosen = ~good[eye] & good[fellow]
+    eye, fellow = eye[chosen], fellow[chosen]
+    print(
+        f"{len(eye)} poor eyes against good fellows (two good differ by {between / unit:.2f} SD):"
+    )
+    for name, values in ("fd", fd), ("fd_measured", truth):
+        errors = (values[eye] - truth[fellow]) / unit
+        print(f"  {name}: bias {errors.mean():.2f} SD, RMS {np.sqrt(np.mean(errors**2)):.2f} SD")
+    covered = abs(fd[eye] - truth[fellow]) <= Z_95 * np.hypot(sd[eye], between)
+    print(f"  within 1.96 times fd_sd and that difference together: {covered.mean():.1%}")
+
+
 def _faults(
     score: Callable[..., pa.Table], images: list[np.ndarray], truth: np.ndarray, unit: float
 ) -> None:
     print(
-        "\n| Fault | RMS error of fd | of fd_measured | Mean fd_sd | Unmeasurable |\n"
-        "|---|---|---|---|---|"
+        "\n| Fault | RMS error of fd | of fd_measured | Mean fd_sd | Covered | Unmeasurable |\n"
+        "|---|---|---|---|---|---|"
     )
     found = {}
-    for fault in FAULTS:
+    for fault in FAULTS + HARDER:
         table = score(
             [with_fault(fault, image, n) for n, image in enumerate(images)], ("measured",)
         )
@@ -152,12 +182,14 @@ def _faults(
         found[fault.__name__.replace("_", " ")] = (
             np.array([*errors, numbers(table, "fd_sd")]) / unit
         )
-    for name, values in (found | {"all": np.hstack(list(found.values()))}).items():
+    found["all but the last two"] = np.hstack(list(found.values())[: len(FAULTS)])
+    for name, values in found.items():
         both = np.isfinite(values).all(axis=0)
         ours, theirs = np.sqrt((values[:2, both] ** 2).mean(axis=1))
+        covered = np.mean(abs(values[0]) <= Z_95 * values[2])
         print(
             f"| {name} | {ours:.2f} | {theirs:.2f} | "
-            f"{values[2, both].mean():.2f} | {(~both).sum()} |"
+            f"{values[2, both].mean():.2f} | {covered:.0%} | {(~both).sum()} |"
         )
 
 

@@ -4,7 +4,7 @@ images: data/photographs
 labels: out/labels.parquet
 others: data/others
 out: out/traits
-epochs: 570
+epochs: 610
 batch_size: 192
 ray: off
 credit: >-

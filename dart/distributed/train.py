@@ -58,10 +58,12 @@ def _work(config: dict[str, Any]) -> None:
     plan: Plan = config["plan"]
     context = ray.train.get_context()
     rank, workers = context.get_world_rank(), context.get_world_size()
-    numbers = plan.remaining()[rank::workers]
+    each, left = plan.batch_size // workers, plan.remaining()
+    # Each worker takes neighbours from a batch, since a loss may compare them.
+    numbers = np.arange(left.start, left.stop).reshape(-1, workers, each)[:, rank].ravel()
     fit(
         plan,
-        _feed(config["samples"], numbers, plan.batch_size // workers),
+        _feed(config["samples"], numbers, each),
         str(get_device()),
         share=partial(prepare_model, move_to_device=False),
         leader=rank == 0,
@@ -69,7 +71,7 @@ def _work(config: dict[str, Any]) -> None:
     )
 
 
-def _feed(samples: ray.ObjectRef, numbers: range, batch_size: int) -> Iterator[Batch]:
+def _feed(samples: ray.ObjectRef, numbers: np.ndarray, batch_size: int) -> Iterator[Batch]:
     """Batches from short datasets, each made while the one before is consumed.
 
     One long dataset would be simpler, but Ray Data's scheduler spins on a whole core for as
@@ -86,7 +88,7 @@ def _feed(samples: ray.ObjectRef, numbers: range, batch_size: int) -> Iterator[B
         return made.materialize()
 
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(make, 0) if numbers else None
+        coming = pool.submit(make, 0) if len(numbers) else None
         for following in range(length, len(numbers) + length, length):
             assert coming
             dataset = coming.result()
@@ -96,6 +98,6 @@ def _feed(samples: ray.ObjectRef, numbers: range, batch_size: int) -> Iterator[B
                     yield {name: rows[start : start + batch_size] for name, rows in block.items()}
 
 
-def _make(samples: ray.ObjectRef, numbers: range, batch: Batch) -> Batch:
+def _make(samples: ray.ObjectRef, numbers: np.ndarray, batch: Batch) -> Batch:
     cv2.setNumThreads(1)
-    return ray.get(samples)(np.asarray(numbers)[batch["id"]])
+    return ray.get(samples)(numbers[batch["id"]])

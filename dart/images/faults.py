@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 import simplejpeg
 
+from dart.metrics import logistic
+
 Fault = Callable[[np.ndarray, np.random.Generator, float], np.ndarray]
 _SKETCH = 48  # the side on which shadows are drawn, before they are stretched over the image
 
@@ -22,8 +24,9 @@ def colour_cast(image: np.ndarray, rng: np.random.Generator, strength: float) ->
 
 
 def tint(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
-    """A strong colour filter."""
-    return cv2.transform(image, np.diag(np.exp(strength**0.5 * rng.uniform(-1.3, 0.4, 3))))
+    """A strong colour filter, most often a red one."""
+    gains = np.exp(strength**0.5 * rng.uniform(-1.3, 0.4, 3))
+    return cv2.transform(image, np.diag(np.sort(gains)[::-1] if rng.random() < 0.6 else gains))
 
 
 def grey(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
@@ -69,6 +72,37 @@ def haze(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.nda
     veil = np.array(cv2.mean(image)[:3]) * rng.uniform(0.7, 1.1) + rng.uniform(0, 50)
     share = 0.7 * strength
     return cv2.transform(image, np.column_stack([np.eye(3) * (1 - share), veil * share]))
+
+
+def clouding(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
+    """Glare or shadow, and blur, over a part: from a small pupil, an opacity or a smeared lens."""
+    depth = cv2.resize(_patches(rng, strength), image.shape[1::-1])
+    blurred = cv2.GaussianBlur(image, (0, 0), 0.5 + 2.5 * strength * rng.random())
+    light = 1.3 * np.array(cv2.mean(image)[:3])
+    if rng.random() < 0.35:
+        light *= rng.uniform(0, 0.3)
+    else:
+        light = light * rng.uniform(0.7, 1.3) + rng.uniform(0, 70) * np.exp(rng.normal(0, 0.25, 3))
+    veil = cv2.add(np.zeros_like(image), (*light, 0))
+    for layer, most in (blurred, rng.uniform(0.5, 1)), (veil, 0.92 * strength**0.5):
+        image = cv2.blendLinear(layer, image, most * depth, 1 - most * depth)
+    return image
+
+
+def _patches(rng: np.random.Generator, strength: float) -> np.ndarray:
+    """From 0 to 1 on a sketch: around the rim, in one spot, or here and there."""
+    axis, kind = np.linspace(-1, 1, _SKETCH), rng.random()
+    across, down = axis - rng.normal(0, 0.3), axis[:, None] - rng.normal(0, 0.3)
+    field: np.ndarray
+    if kind < 0.35:
+        field = (np.hypot(across, down) - rng.uniform(0.5, 1)) / rng.uniform(0.1, 0.3)
+    elif kind < 0.6:
+        width, height = rng.uniform(0.15, 0.3 + 0.5 * strength, 2)
+        field = (1 - np.hypot(across / width, down / height)) / rng.uniform(0.15, 0.5)
+    else:
+        knots = rng.normal(1.5 * strength - 0.45, 2, (rng.integers(3, 6),) * 2)
+        field = cv2.resize(knots, (_SKETCH, _SKETCH), interpolation=cv2.INTER_CUBIC)
+    return logistic(field).astype(np.float32)
 
 
 def defocus(image: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:

@@ -23,6 +23,7 @@ from dart.vessels.fractal import RADII
 
 _GRID = SIZE // 4  # of the finest features, each of which draws 2 x 2 cells of the maps
 _MOMENTS = 3 * len(RADII) + MAPS
+_CLEAR, _CLOUDED = 0.6, 0.35  # the clarity at which restoring begins, and at which it is whole
 
 
 class FastNetwork(nn.Module):
@@ -30,6 +31,10 @@ class FastNetwork(nn.Module):
 
     The maps give thousands of training signals per photograph where a trait gives one, and
     the moments spare the network from having to discover the sandbox method.
+
+    The teacher finds fewer vessels in a clouded eye, and a network that matches it on good
+    photographs must do the same. So a second head gives back what clouding took, and counts
+    only as the picture's clarity falls below that of a good photograph.
     """
 
     def __init__(
@@ -70,12 +75,14 @@ class FastNetwork(nn.Module):
         )
         self.mapped_direct = nn.Linear(summaries, targets)
         self.mapped_correction = _perceptron(_MOMENTS, targets)
+        self.restorer = _perceptron(summaries, targets)
+        self.clarity = _perceptron(sum(levels), 1)
         self.doubt = _perceptron(summaries, 1)
         self.judge = _perceptron(sum(levels), len(VERDICTS)) if judges else None
         self.calibration = nn.Buffer(torch.tensor([1.0, 0.0]))  # slope and offset of log SD
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        """Traits and the first one's expected error, in SDs. The maps are for training alone."""
+        """Traits and the first one's expected error, in SDs. Training also gets their parts."""
         pixels = to_float(images)
         # Near-black pixels are obstructions, even under noise.
         lit = (brightness(pixels) / 16 - 0.5).clamp(0, 1) * self.aperture.to(pixels.dtype)
@@ -107,10 +114,13 @@ class FastNetwork(nn.Module):
         moments, rest = summary[:, :_MOMENTS], summary[:, _MOMENTS:].detach()
         mapped = self.mapped_direct(torch.cat([moments, rest], 1)) + self.mapped_correction(moments)
         free = self.direct(summary) + self.correction(summary)
-        outputs = {
-            "traits": torch.where(self.is_mapped, mapped, free),
-            "sd": log_sd.clamp(-6, 3).exp(),
-        }
+        apparent = torch.where(self.is_mapped, mapped, free)
+        lost, clarity = self.restorer(summary.detach()), self.clarity(pooled)
+        share = ((_CLEAR - clarity.sigmoid()) / (_CLEAR - _CLOUDED)).clamp(0, 1)
+        outputs = {"traits": apparent + share * lost, "sd": log_sd.clamp(-6, 3).exp()}
+        if self.training:
+            restored = apparent.detach() + lost
+            outputs |= {"apparent": apparent, "restored": restored, "clarity": clarity[:, 0]}
         return outputs | {"verdicts": self.judge(pooled)} if self.judge else outputs
 
 

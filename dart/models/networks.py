@@ -15,7 +15,7 @@ from dart.models.folder import GRAPH, WEIGHTS, Card, Model
 
 _ARCHITECTURES = {
     "vessels": ("vessel_network", "VesselNetwork"),
-    "fast2": ("fast_network", "FastNetwork"),
+    "fast3": ("fast_network", "FastNetwork"),
     "paper": ("paper_network", "PaperNetwork"),
 }
 

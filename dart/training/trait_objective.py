@@ -7,7 +7,7 @@ from torch.nn import functional
 from dart.training.loop import Objective
 
 _OTHER_TRAITS = 0.25  # beside the first target, which is fd unless the user says otherwise
-_WEIGHTS = {"trait": 1.0, "map": 40.0, "sd": 0.05, "verdict": 0.3}
+_WEIGHTS = {"trait": 1.0, "map": 80.0, "restored": 0.3, "twin": 1.0, "sd": 0.05, "verdict": 0.3}
 
 
 class PaperObjective(Objective):
@@ -21,25 +21,36 @@ class PaperObjective(Objective):
 class FastObjective(Objective):
     """The traits with outliers tempered, the size of the error, the teacher's maps, the verdicts.
 
-    Pictures without traits, poor photographs among them, teach only the verdicts.
+    Poor photographs and other pictures teach only the verdicts, clarity among them.
     """
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         outputs = self.network(batch["crop"])
-        errors = _errors(outputs["traits"], batch["traits"])
-        known = batch["traits"].isfinite()
-        traits = functional.huber_loss(errors, torch.zeros_like(errors), reduction="none").mean(0)
+        shown = batch["traits"].isfinite().any(1)
         maps = _cross_entropy(outputs["maps"], batch["maps"].permute(0, 3, 1, 2) / 255)
+        errors = _errors(outputs["traits"], batch["restored"])[:, 0].detach()
         # Laplace's likelihood, since errors have long tails. Calibration later sets the scale.
-        surprise = errors[:, 0].detach().abs() / outputs["sd"] + outputs["sd"].log()
+        surprise = errors.abs() / outputs["sd"] + outputs["sd"].log()
+        twin = torch.where(shown, batch["twin"], -1)
+        are_twins = (twin[1:] == twin[:-1]) & (twin[1:] >= 0)
         losses = {
-            "trait": traits[0] + _OTHER_TRAITS * traits[1:].sum(),
-            "map": (maps.mean((1, 2, 3)) * known.any(1)).mean(),
-            "sd": (surprise * known[:, 0]).mean(),
+            "trait": _tempered(outputs["apparent"], batch["traits"]),
+            "map": (maps.mean((1, 2, 3)) * shown).mean(),
+            "restored": _tempered(outputs["restored"], batch["restored"]),
+            "twin": (outputs["apparent"][:, 0].diff().abs() * are_twins).sum() / len(twin),
+            "sd": (surprise * batch["restored"][:, 0].isfinite()).mean(),
+            "verdict": _cross_entropy(outputs["clarity"], batch["clarity"]).mean(),
         }
         if "verdicts" in outputs:
-            losses["verdict"] = _cross_entropy(outputs["verdicts"], batch["verdicts"]).sum(1).mean()
+            verdicts = _cross_entropy(outputs["verdicts"], batch["verdicts"])
+            losses["verdict"] = losses["verdict"] + verdicts.sum(1).mean()
         return {name: _WEIGHTS[name] * loss for name, loss in losses.items()}
+
+
+def _tempered(estimates: Tensor, targets: Tensor) -> Tensor:
+    errors = _errors(estimates, targets)
+    each = functional.huber_loss(errors, torch.zeros_like(errors), reduction="none").mean(0)
+    return each[0] + _OTHER_TRAITS * each[1:].sum()
 
 
 def _errors(estimates: Tensor, targets: Tensor) -> Tensor:

@@ -8,51 +8,43 @@ import cv2
 import numpy as np
 
 from dart.images import faults
-from dart.images.crop import disc, resize
 from dart.images.degradation import degrade
+from dart.training import crop_faults
 from dart.training.other_pictures import other_picture
 
 Sample = dict[str, np.ndarray]
 Augment = Callable[[Sample, np.random.Generator], Sample]
 
-_CLEAN, _REALISTIC = 0.17, 0.33  # the rest get the paper's degradations
-_STAND_INS = 0.08  # of the samples are poor photographs, and as many are other pictures
+_TWINS_EVERY = 10  # samples, of which the first two show one photograph, clearly
+_KINDS = {"paper": 0.56, "faults": 0.2, "clouded": 0.24}  # of the other samples
+_STAND_INS = 0.05  # of the samples are poor photographs, and as many are other pictures
 _CAMERAS = ((faults.resampling, 0.3), (faults.colour_cast, 0.25), (faults.grey, 0.06))
+_TINTED = 0.35  # of the twins, so that colour comes to make no difference
 _SAVED_AGAIN = 0.35  # of the samples without the paper's noise, which would hide the difference
-# In the order in which light meets them: the fault, its chance, and the share of a
-# photograph's quality that it takes at full strength.
-_FAULTS = (
-    (faults.haze, 0.25, 0.8),
-    (faults.uneven_light, 0.15, 0.3),
-    (faults.eyelashes, 0.1, 0.5),
-    (faults.cover, 0.15, 0.8),
-    (faults.defocus, 0.4, 1.0),
-    (faults.low_resolution, 0.15, 0.8),
-    (faults.tint, 0.12, 0.2),
-    (faults.darkness, 0.15, 0.6),
-    (faults.noise, 0.12, 0.6),
-    (faults.compression, 0.05, 0.7),
-)
 
 
 @dataclass(frozen=True)
 class TraitSamples:
-    """Sample numbers to samples. An epoch shows each image once, in an order of its own."""
+    """Sample numbers to samples. An epoch takes the images in an order of its own."""
 
     arrays: Sample
     augment: Augment
     seed: int
+    twins: bool = False  # whether some neighbours show the same image, named in their "twin"
 
     def __call__(self, numbers: np.ndarray) -> Sample:
         samples = [self._sample(int(number)) for number in numbers]
         return {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
 
     def _sample(self, number: int) -> Sample:
-        count = len(self.arrays["crop"])
-        epoch, place = divmod(number, count)
+        count, turn = len(self.arrays["crop"]), number % _TWINS_EVERY
+        is_twin = self.twins and turn < 2
+        epoch, place = divmod(number - turn if is_twin else number, count)
         row = _order(self.seed, epoch, count)[place]
         clean = {name: values[row] for name, values in self.arrays.items()}
-        return self.augment(clean, np.random.default_rng([self.seed, row, epoch]))
+        if self.twins:
+            clean["twin"] = np.array(row if is_twin else -1)
+        return self.augment(clean, np.random.default_rng([self.seed, number]))
 
 
 @lru_cache(2)
@@ -72,11 +64,15 @@ def paper_augment(sample: Sample, rng: np.random.Generator) -> Sample:
 
 
 def fast_augment(sample: Sample, rng: np.random.Generator) -> Sample:
-    """Another camera and orientation, then no fault, realistic ones, or the paper's."""
-    kind = rng.random()
+    """Another camera and orientation, then no fault, realistic ones, or the paper's.
+
+    "traits" become what the picture shows, which under clouding is unknown, and "restored"
+    what a good photograph would, which only a good one tells.
+    """
+    kind = "clean" if sample["twin"] >= 0 else rng.choice(list(_KINDS), p=list(_KINDS.values()))
     transpose, flip = rng.random() < 0.5, int(rng.integers(-1, 3))
-    # Turning softens a picture a little, so clean samples keep to the pixel grid.
-    degrees = rng.uniform(-45, 45) if kind > _CLEAN and rng.random() < 0.6 else 0
+    # Turning softens a picture and its rim, which would give away that it has been altered.
+    degrees = rng.uniform(-45, 45) if kind in ("paper", "faults") and rng.random() < 0.6 else 0
 
     def oriented(image: np.ndarray) -> np.ndarray:
         image = cv2.transpose(image) if transpose else image
@@ -84,19 +80,26 @@ def fast_augment(sample: Sample, rng: np.random.Generator) -> Sample:
         return _turned(image, degrees) if degrees else image
 
     image, kept = oriented(sample["crop"]), 1.0
+    traits, clarity = sample["traits"], sample["clarity"]
+    unknown = np.full_like(traits, np.nan)
+    changed = {"maps": oriented(sample["maps"]), "restored": traits if clarity >= 0.5 else unknown}
     for fault, chance in _CAMERAS:
         image = fault(image, rng, rng.random()) if rng.random() < chance else image
-    if kind > _CLEAN + _REALISTIC:
+    if kind == "paper":
         severity = int(rng.integers(1, 6))
         image, kept = degrade(image, severity, int(rng.integers(2**31))), 1 - 0.18 * severity
-    elif kind > _CLEAN:
-        image, kept = _with_faults(image, rng)
-    if kind <= _CLEAN + _REALISTIC and rng.random() < _SAVED_AGAIN:
-        image = _saved_at_full_size(image, rng)
-    changed = {"crop": image, "maps": oriented(sample["maps"])}
-    if "verdicts" in sample:
-        changed["verdicts"] = sample["verdicts"] * np.array([kept, 1], np.float32)
-    return sample | changed
+    elif kind == "faults":
+        image, kept = crop_faults.with_faults(image, rng)
+    elif kind == "clouded":
+        image, kept = crop_faults.clouded(image, rng)
+        changed |= {"traits": unknown, "clarity": clarity * kept}
+    elif rng.random() < _TINTED:
+        image = faults.tint(image, rng, rng.random())
+    if kind != "paper" and rng.random() < _SAVED_AGAIN:
+        image = crop_faults.saved_at_full_size(image, rng)
+    if "retina" in sample:
+        changed["verdicts"] = np.array([clarity * kept, sample["retina"]], np.float32)
+    return sample | changed | {"crop": image}
 
 
 @dataclass(frozen=True)
@@ -104,39 +107,20 @@ class JudgingAugment:
     """`fast_augment`, with some samples given over to poor photographs and to other pictures."""
 
     poor_crops: np.ndarray
-    poor_verdicts: np.ndarray
+    poor_quality: np.ndarray
     others: np.ndarray
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        draw, unknown = rng.random(), {"traits": np.full_like(sample["traits"], np.nan)}
+        draw, unknown = rng.random(), np.full_like(sample["traits"], np.nan)
+        sample = sample | {"retina": np.array(draw >= _STAND_INS)}
         if draw < _STAND_INS:
-            unknown |= {"crop": other_picture(self.others, rng), "verdicts": 0 * sample["verdicts"]}
+            picture = other_picture(self.others, rng)
+            sample |= {"crop": picture, "clarity": 0 * sample["clarity"], "traits": unknown}
         elif draw < 2 * _STAND_INS and len(self.poor_crops):
             row = rng.integers(len(self.poor_crops))
-            unknown |= {"crop": self.poor_crops[row], "verdicts": self.poor_verdicts[row]}
-        return fast_augment(sample | unknown if "crop" in unknown else sample, rng)
-
-
-def _with_faults(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """The faulty crop, and the share of its quality that is left."""
-    lit, kept = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) * disc(len(image)), 1.0
-    for fault, chance, harm in _FAULTS:
-        if rng.random() < chance:
-            strength = rng.random() ** 1.5
-            image, kept = fault(image, rng, strength), kept * (1 - harm * strength)
-    return cv2.copyTo(image, lit), kept
-
-
-def _saved_at_full_size(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """What is left in a crop of JPEG compression at twice its resolution."""
-    side = len(image)
-    large = cv2.resize(image, (2 * side, 2 * side), interpolation=cv2.INTER_CUBIC)
-    top, left = rng.integers(8, size=2).tolist()  # to move the blocks
-    moved = cv2.copyMakeBorder(large, top, 0, left, 0, cv2.BORDER_REPLICATE)
-    saved = faults.compression(moved, rng, rng.random() ** 2)[top:, left:]
-    # Only the difference is taken, since enlarging and shrinking would also blur.
-    change = cv2.subtract(resize(saved, side, side), resize(large, side, side), dtype=cv2.CV_16S)
-    return cv2.copyTo(cv2.add(image, change, dtype=cv2.CV_8U), disc(side))
+            picture, quality = self.poor_crops[row], self.poor_quality[row]
+            sample |= {"crop": picture, "clarity": quality, "traits": unknown}
+        return fast_augment(sample, rng)
 
 
 def _turned(image: np.ndarray, degrees: float, scale: float = 1, shear: float = 0) -> np.ndarray:

@@ -62,7 +62,7 @@ def _design(settings: TrainTraits, names: list[str]) -> dict[str, Any]:
     judges = settings.others is not None
     mapped = [place for place, name in enumerate(names) if name in trait_shapes.MAPPED]
     return {
-        "architecture": "fast2",
+        "architecture": "fast3",
         "arguments": {"targets": len(names), "mapped": mapped, "judges": judges},
         "outputs": ["traits", "sd", *["verdicts"] * judges],
     }

@@ -22,6 +22,9 @@ from dart.workflows.execution import fill
 log = logging.getLogger(__name__)
 _FEWEST_IMAGES = 8
 _CACHED_AT_ONCE = 512
+# The fast recipe tells what a picture shows from what a good one would, so it can also learn
+# from those a little below the good ones' quality of 0.5.
+_LEAST_QUALITY = {"fast": 0.3, "paper": 0.5}
 
 
 def other_pictures(labels: Labels, settings: TrainTraits) -> list[File]:
@@ -40,15 +43,17 @@ class TraitData:
         self.crops, usable = self._cached("crops", crop_cache.Crops(), labels.files)
         self.part = np.where(usable, labels.splits, "")
         self.good = labels.good(settings.good_share)
-        self.used = self.good & (self.part == "train")
+        quality = labels.quality(settings.good_share)
+        self._quality = np.ones(len(usable)) if quality is None else quality
+        self.used = (self._quality >= _LEAST_QUALITY[settings.recipe]) & (self.part == "train")
 
     def counts(self) -> dict[str, int]:
         counts = {name: int((self.part == name).sum()) for name in ("train", "validation", "test")}
         return counts | {"trained_on": int(self.used.sum())}
 
     def scales(self) -> dict[str, dict[str, float]]:
-        scales = {}
-        for name, column in zip(self.labels.names, self.labels.values[self.used].T, strict=True):
+        scales, values = {}, self.labels.values[self.used & self.good]
+        for name, column in zip(self.labels.names, values.T, strict=True):
             known = column[np.isfinite(column)]
             if len(known) < _FEWEST_IMAGES:
                 raise InputError(
@@ -75,16 +80,16 @@ class TraitData:
             return TraitSamples(arrays, paper_augment, seed)
         taught = [self.labels.files[row] for row in np.flatnonzero(used)]
         arrays["maps"], _ = self._cached("maps", crop_cache.TeacherMaps(teacher), taught)
-        quality = self.labels.quality(self._settings.good_share)
-        if not others or quality is None:
-            return TraitSamples(arrays, fast_augment, seed)
-        verdicts = np.column_stack([quality, np.ones(len(quality))]).astype(np.float32)
-        poor = (self.part == "train") & (quality < 0.5)
+        quality = self._quality.astype(np.float32)
+        arrays["clarity"] = quality[used]
+        if not others:
+            return TraitSamples(arrays, fast_augment, seed, twins=True)
+        poor = (self.part == "train") & (quality < _LEAST_QUALITY["fast"])
         pictures, usable = self._cached("others", crop_cache.Crops(), others)
         if not usable.any():
             raise InputError(f"{self._settings.others} holds no readable picture")
-        augment = JudgingAugment(self.crops[poor], verdicts[poor], pictures[usable])
-        return TraitSamples(arrays | {"verdicts": verdicts[used]}, augment, seed)
+        augment = JudgingAugment(self.crops[poor], quality[poor], pictures[usable])
+        return TraitSamples(arrays, augment, seed, twins=True)
 
     def _cached(
         self, name: str, estimator: Estimator, sources: list[File]

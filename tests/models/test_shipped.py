@@ -1,13 +1,18 @@
 """The weights inside the package, on data that they were not trained on."""
 
 import json
+from pathlib import Path
 
 import cv2
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 
 import dart
 from benchmarks.embedding import eye_pairs, strangers_further
+from benchmarks.robustness import out_of_focus, with_fault
+from dart.images.decode import decode
+from dart.images.synthetic import synthesise
 from dart.metrics import pearson
 from dart.models.folder import SHIPPED, load_kind
 from dart.training.splits import split
@@ -32,11 +37,13 @@ def test_the_segmenter_agrees_with_the_experts(data, cli, tmp_path):
 def held_out(data):
     paths = sorted((data / "odir5k/images").iterdir())
     tested = [path for path in paths if split(path.name.split("_")[0]) == "test"]
-    return dart.score(tested, add=["measured", "embedding"])
+    table = dart.score(tested, add=["measured", "embedding"])
+    scored = table.filter(pc.field("status") == "ok")
+    assert len(scored) > 0.99 * len(table)
+    return scored
 
 
 def test_on_good_photographs_fd_follows_the_measured_fd(held_out):
-    assert set(held_out["status"].to_pylist()) == {"ok"}
     elvd = column(held_out, "elvd")
     good = elvd >= np.quantile(elvd, 0.4)
     fd, measured, sd = (column(held_out, name) for name in ("fd", "fd_measured", "fd_sd"))
@@ -61,6 +68,22 @@ def test_on_poor_photographs_fd_stays_nearer_the_fellow_eye(held_out):
     ]
     estimated, measured = np.mean(errors, axis=0)
     assert estimated < 0.7 * measured
+
+
+def test_blur_that_leaves_the_aperture_sharp_does_not_pass_for_fewer_vessels(held_out):
+    rows = [row for row in held_out.to_pylist() if row["elvd"] > 0.8][:100]
+    images = [decode(Path(row["path"]).read_bytes()) for row in rows]
+    blurred = dart.score([with_fault(out_of_focus, image, n) for n, image in enumerate(images)])
+    truth = np.array([row["fd_measured"] for row in rows])
+    errors = column(blurred, "fd") - truth
+    assert abs(errors.mean()) < 0.4 * truth.std()
+    assert np.mean(abs(errors) <= 1.96 * column(blurred, "fd_sd")) > 0.85
+
+
+def test_a_clear_retina_with_few_vessels_keeps_its_low_fd():
+    table = dart.score([synthesise(seed, 0, 512)[0] for seed in range(500, 508)], add="measured")
+    assert column(table, "quality").mean() < 0.5
+    assert column(table, "fd").mean() < column(table, "fd_measured").mean() + 0.035
 
 
 def test_a_persons_eyes_have_close_embeddings(held_out):

@@ -38,7 +38,7 @@ def study(tmp_path_factory):
 def test_fast_learns_the_measured_traits(study, cli, tmp_path):
     labels, out = tmp_path / "labels.parquet", tmp_path / "model"
     cli("score", study / "images", labels, "--add", "measured")
-    options = ["--epochs", "20", "--batch-size", "8", "--good-share", "0.8", "--ray", "off"]
+    options = ["--epochs", "20", "--batch-size", "8", "--good-share", "0.3", "--ray", "off"]
     cli("train", "traits", study / "images", labels, out, *options)
     card = load(str(out)).card
     assert card.teacher == load_kind("vessels").hash
@@ -46,7 +46,10 @@ def test_fast_learns_the_measured_traits(study, cli, tmp_path):
     counts = card.training_data["images"]
     for name in "train", "validation", "test":
         assert counts[name] == 2 * sum(split(str(person)) == name for person in range(24))
-    assert counts["trained_on"] == pytest.approx(0.8 * counts["train"], abs=1)
+    scores = pq.read_table(labels)
+    elvd = column(scores, "elvd")[[split(p) == "train" for p in scores["participant"].to_pylist()]]
+    cut = np.quantile(elvd, 0.7)
+    assert counts["trained_on"] == np.sum(elvd / (1 - elvd) >= 3 / 7 * cut / (1 - cut)) < len(elvd)
     assert card.metrics["test"]["fd"]["pearson"] > 0.7
 
 
