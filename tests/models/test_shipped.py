@@ -48,7 +48,7 @@ def test_on_good_photographs_fd_follows_the_measured_fd(held_out):
     good = elvd >= np.quantile(elvd, 0.4)
     fd, measured, sd = (column(held_out, name) for name in ("fd", "fd_measured", "fd_sd"))
     assert pearson(fd[good], measured[good]) >= 0.95
-    # These copies were saved again as JPEG. docs/models.md has the coverage on the originals.
+    # These copies were saved again as JPEG, so they are covered less often than the originals.
     assert np.mean(abs(fd - measured)[good] <= 1.96 * sd[good]) > 0.8
     assert np.mean((column(held_out, "quality") >= 0.5) == good) > 0.85
 
