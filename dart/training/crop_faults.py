@@ -1,5 +1,6 @@
 """Mixtures of faults for a trait model's training crops, and the share of quality they leave."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -32,12 +33,8 @@ _CLOUDS = (
 
 
 def with_faults(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    lit, kept = _lit(image), 1.0
-    for fault, chance, harm in _FAULTS:
-        if rng.random() < chance:
-            strength = rng.random() ** 1.5
-            image, kept = fault(image, rng, strength), kept * (1 - harm * strength)
-    return cv2.copyTo(image, lit), kept
+    faulty, kept = _some_of(_FAULTS, image, rng, mildness=1.5)
+    return cv2.copyTo(faulty, _lit(image)), kept
 
 
 def clouded(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
@@ -46,15 +43,11 @@ def clouded(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, fl
     Blurring a crop darkens its rim. A network then reads the blur from the rim, and misses
     that of real photographs. So the retina is first continued outwards.
     """
-    lit, kept = _lit(image), 1.0
-    image = cv2.remap(image, _nearest_kept(len(image)), None, cv2.INTER_NEAREST)
-    for fault, chance, harm in _CLOUDS:
-        if rng.random() < chance:
-            strength = rng.random()
-            image, kept = fault(image, rng, strength), kept * (1 - harm * strength)
+    widened = cv2.remap(image, _nearest_kept(len(image)), None, cv2.INTER_NEAREST)
+    faulty, kept = _some_of(_CLOUDS, widened, rng, mildness=1)
     if rng.random() < 0.5:
-        image = faults.noise(image, rng, 0.2 * rng.random() ** 2)
-    return cv2.copyTo(image, lit), kept
+        faulty = faults.noise(faulty, rng, 0.2 * rng.random() ** 2)
+    return cv2.copyTo(faulty, _lit(image)), kept
 
 
 def saved_at_full_size(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -67,6 +60,21 @@ def saved_at_full_size(image: np.ndarray, rng: np.random.Generator) -> np.ndarra
     # Only the difference is taken, since enlarging and shrinking would also blur.
     change = cv2.subtract(resize(saved, side, side), resize(large, side, side), dtype=cv2.CV_16S)
     return cv2.copyTo(cv2.add(image, change, dtype=cv2.CV_8U), disc(side))
+
+
+def _some_of(
+    table: Sequence[tuple[faults.Fault, float, float]],
+    image: np.ndarray,
+    rng: np.random.Generator,
+    mildness: float,
+) -> tuple[np.ndarray, float]:
+    """Each fault by its chance, at a uniform strength raised to the power `mildness`."""
+    kept = 1.0
+    for fault, chance, harm in table:
+        if rng.random() < chance:
+            strength = rng.random() ** mildness
+            image, kept = fault(image, rng, strength), kept * (1 - harm * strength)
+    return image, kept
 
 
 def _lit(image: np.ndarray) -> np.ndarray:
