@@ -43,7 +43,7 @@ FORMS = {
     "webp": lambda image: encode(image, "WEBP", lossless=True, method=0),
     "ppm": lambda image: encode(image, "PPM"),
     "alpha": lambda image: encode(Image.fromarray(image).convert("RGBA")),
-    "palette": lambda image: encode(Image.fromarray(image).quantize(256)),
+    "palette": lambda image: encode(Image.fromarray(image).quantize(256, Image.Quantize.MEDIANCUT)),
     "16-bit png": lambda image: imagecodecs.png_encode(image * np.uint16(257)),
     "12-bit png": lambda image: imagecodecs.png_encode(image * np.uint16(16)),
     "12-bit tiff": lambda image: cv2.imencode(".tif", image[..., ::-1] * np.uint16(16))[1],
