@@ -8,11 +8,11 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends g++ libgomp1 openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
-COPY pyproject.toml README.md LICENSE /opt/dart/
+COPY pyproject.toml constraints.txt README.md LICENSE /opt/dart/
 COPY dart /opt/dart/dart
 COPY jobs /opt/dart/jobs
 # Ray's AWS autoscaler needs boto3.
-RUN pip install --no-cache-dir "/opt/dart[train]" boto3
+RUN pip install --no-cache-dir -c /opt/dart/constraints.txt "/opt/dart[train]" boto3
 
 # A container cannot see the firmware, by which dart would tell that it has an instance role.
 ENV AWS_EC2_METADATA_DISABLED=false \

@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pyarrow.parquet as pq
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support import DART, ROOT
 
@@ -15,6 +17,20 @@ def run(*arguments, **options):
     done = subprocess.run(arguments, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def test_everything_is_pinned_and_no_registry_is_named():
+    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines()]
+    assert all(not pin.url and [one.operator for one in pin.specifier] == ["=="] for pin in pins)
+    versions = {pin.name: next(iter(pin.specifier)).version for pin in pins}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    wanted = [
+        *project["project"]["dependencies"],
+        *project["project"]["optional-dependencies"]["train"],
+        *project["dependency-groups"]["dev"],
+    ]
+    for one in map(Requirement, wanted):
+        assert versions[one.name] in one.specifier
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -30,7 +46,7 @@ def test_a_clean_environment_scores(source, photographs, tmp_path):
     no_compiler = os.environ | {"CC": "false", "CXX": "false"}
     programs = tmp_path / "env" / "bin"
     run(*uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
-    install = [*uv, "pip", "install", "--python", programs / "python"]
+    install = [*uv, "pip", "install", "--python", programs / "python", "-c", ROOT / "constraints.txt"]
     built = ["--no-binary=dart-retina"] * (source == "git")
     run(*install, "--only-binary=:all:", *built, package, cwd=tmp_path, env=no_compiler)
     assert "torch" not in run(*uv, "pip", "freeze", "--python", programs / "python", cwd=tmp_path)
