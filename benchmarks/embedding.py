@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dart.images.names import Identity, fellow_eyes
+from dart.tables.identity import Identity, fellow_eyes
 from dart.training.splits import split
 
 

@@ -17,11 +17,11 @@ import simplejpeg
 import dart
 from dart.images import faults
 from dart.images.decode import decode
-from dart.images.names import fellow_eyes
 from dart.metrics import Z_95, pearson
 from dart.scoring.inputs import list_images
-from dart.storage.tables import read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.identity import fellow_eyes
+from dart.tables.table import read_table
+from dart.tables.withdrawals import Withdrawn
 from dart.training.labels import join
 
 Change = Callable[[np.ndarray], np.ndarray]

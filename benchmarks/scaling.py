@@ -26,7 +26,7 @@ _STAND_IN = """
 import sys, numpy as np
 from dart.cli.main import main
 from dart.scoring import inputs, stage
-from dart.storage.columns import to_table
+from dart.tables.columns import to_table
 from dart.storage.local import File, LocalStore
 walk = LocalStore.walk
 names = (File(f"/eyes/{n // 1000}/{1000000 + n}_21015_0_0.png", 1, "1") for n in range(1000000))

@@ -46,7 +46,15 @@ def test_a_clean_environment_scores(source, photographs, tmp_path):
     no_compiler = os.environ | {"CC": "false", "CXX": "false"}
     programs = tmp_path / "env" / "bin"
     run(*uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
-    install = [*uv, "pip", "install", "--python", programs / "python", "-c", ROOT / "constraints.txt"]
+    install = [
+        *uv,
+        "pip",
+        "install",
+        "--python",
+        programs / "python",
+        "-c",
+        ROOT / "constraints.txt",
+    ]
     built = ["--no-binary=dart-retina"] * (source == "git")
     run(*install, "--only-binary=:all:", *built, package, cwd=tmp_path, env=no_compiler)
     assert "torch" not in run(*uv, "pip", "freeze", "--python", programs / "python", cwd=tmp_path)

@@ -9,7 +9,7 @@ import pytest
 from dart.cli.arguments import parse
 from dart.metrics import pearson
 from dart.settings.study import Demo
-from dart.storage.tables import read_table
+from dart.tables.table import read_table
 from dart.workflows import demo
 from tests.support import ROOT
 

@@ -10,8 +10,8 @@ from dart.cohorts.events import HOSPITAL
 from dart.cohorts.records import Records
 from dart.cohorts.visits import Visits
 from dart.errors import InputError
-from dart.storage.cells import to_numbers, yes_or_no
-from dart.storage.wide_tables import distinct
+from dart.tables.cells import to_numbers, yes_or_no
+from dart.tables.wide_tables import distinct
 
 Covariates = dict[str, np.ndarray]
 _CATEGORIES = ("sex", "ethnicity", "centre")

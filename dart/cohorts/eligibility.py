@@ -14,7 +14,7 @@ from dart.cohorts.visits import choose_visits
 from dart.errors import InputError
 from dart.scoring.stored import ScoreTable
 from dart.settings.cohort import CohortInMemory
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.withdrawals import Withdrawn
 
 PAPERS_VARIABLES = ("age", "sex", "ethnicity", "diabetes", "hypertension", "obesity")
 WITHDRAWN = "withdrawn"

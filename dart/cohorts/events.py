@@ -11,9 +11,9 @@ from dart.cohorts import list_cells
 from dart.cohorts.conditions import BITS, REPORTABLE, STROKE, bits_of, is_code
 from dart.cohorts.fields import Field
 from dart.errors import InputError
-from dart.storage.cells import MISSING, identifier
-from dart.storage.tables import ID_NAMES
-from dart.storage.wide_tables import Batch, WideTable, distinct, each
+from dart.tables.cells import MISSING, identifier
+from dart.tables.table import ID_NAMES
+from dart.tables.wide_tables import Batch, WideTable, distinct, each
 
 HOSPITAL = -1
 LIST_FIELDS = ("icd10", "icd10_dates", *REPORTABLE)

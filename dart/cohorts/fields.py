@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from dart.storage.cells import MISSING, plain
+from dart.tables.cells import MISSING, plain
 
 # dart's name, UK Biobank's field and title, and other names that tables use.
 _FIELDS = (

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from dart.errors import InputError
-from dart.storage.cells import loosely
+from dart.tables.cells import loosely
 
 
 def refuse_repeats(people: Collection[str], path: str) -> None:

@@ -8,7 +8,7 @@ from dart.cohorts.conditions import BITS, HEARSAY, STROKE
 from dart.cohorts.records import NO_DAY, Records
 from dart.cohorts.visits import Visits
 from dart.errors import InputError
-from dart.storage.cells import yes_or_no
+from dart.tables.cells import yes_or_no
 
 _ALWAYS = np.datetime64("1800-01-01")
 

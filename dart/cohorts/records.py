@@ -11,10 +11,10 @@ from dart.cohorts.conditions import COMORBIDITIES, REPORTABLE
 from dart.cohorts.events import LIST_FIELDS, Events, shows_stroke
 from dart.cohorts.fields import NUMBERS, Field, field_of, standard
 from dart.errors import InputError
-from dart.storage.cells import identifier, plain
-from dart.storage.dates import to_dates
-from dart.storage.tables import ID_NAMES
-from dart.storage.wide_tables import WideTable, distinct, each, joined
+from dart.tables.cells import identifier, plain
+from dart.tables.dates import to_dates
+from dart.tables.table import ID_NAMES
+from dart.tables.wide_tables import WideTable, distinct, each, joined
 
 # UK Biobank's marks for an event whose date is not known.
 _PLACEHOLDERS = np.array(

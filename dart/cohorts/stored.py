@@ -12,9 +12,9 @@ from dart.cohorts.fields import standard
 from dart.cohorts.images import EYES
 from dart.errors import InputError
 from dart.storage import files, formats
-from dart.storage.cells import identifier, yes_or_no
-from dart.storage.tables import TABLE_SUFFIXES, Table, read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.cells import identifier, yes_or_no
+from dart.tables.table import TABLE_SUFFIXES, Table, read_table
+from dart.tables.withdrawals import Withdrawn
 
 FORMAT_VERSION = 1
 IMAGE_COLUMNS = tuple(f"{eye}_image" for eye in EYES)

@@ -8,7 +8,7 @@ from dart.cohorts import identifiers
 from dart.cohorts.images import EYES, is_date, sittings
 from dart.cohorts.records import NO_DAY, Records
 from dart.scoring.stored import ScoreTable
-from dart.storage.dates import respelled
+from dart.tables.dates import respelled
 
 
 @dataclass

@@ -9,9 +9,9 @@ from typing import IO, Self
 import numpy as np
 
 from dart.errors import UnusableImageError
-from dart.images.names import Identity
 from dart.images.photograph import Photograph
 from dart.images.retina import Retina
+from dart.tables.identity import Identity
 
 _LENGTH = struct.Struct("<Q")
 

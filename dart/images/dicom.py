@@ -14,8 +14,8 @@ from pydicom import pixels, uid
 from pydicom.encaps import get_frame
 
 from dart.errors import UngradableError, UnreadableError, UnusableImageError
-from dart.images.names import EYES, Identity
 from dart.images.pixels import as_rgb, check_size
+from dart.tables.identity import EYES, Identity
 
 # Ophthalmic photography, a plain camera, "other", and the retired code for fundoscopy.
 _PHOTOGRAPHS = {"OP", "XC", "OT", "FS", ""}

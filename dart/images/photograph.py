@@ -7,10 +7,10 @@ import numpy as np
 from dart.errors import UngradableError
 from dart.images.crop import OVERSAMPLING, crop
 from dart.images.decode import decode, jpeg_reduction, plain_jpeg_size
-from dart.images.names import Identity
 from dart.images.pixels import as_rgb
 from dart.images.retina import Retina, find_retina
 from dart.images.signatures import is_dicom
+from dart.tables.identity import Identity
 
 
 class Photograph:

@@ -17,7 +17,7 @@ from dart.outcomes.trees import Trees
 from dart.outcomes.validation import Member
 from dart.scoring.stored import ScoreTable
 from dart.storage import files, formats
-from dart.storage.cells import loosely
+from dart.tables.cells import loosely
 
 FORMAT_VERSION = 1
 RESULTS_VERSION = 1  # of predictions and metrics

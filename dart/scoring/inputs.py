@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from dart.errors import InputError
-from dart.images.names import Identity, identify
 from dart.images.pixels import as_array
 from dart.images.signatures import PICTURE_SUFFIXES, SIGNATURE_LENGTH, SUFFIXES, has_signature
 from dart.resources import in_threads
 from dart.scoring import manifests
 from dart.storage import files
 from dart.storage.local import File
-from dart.storage.tables import TABLE_SUFFIXES, read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.identity import Identity, identify
+from dart.tables.table import TABLE_SUFFIXES, read_table
+from dart.tables.withdrawals import Withdrawn
 
 Source = File | np.ndarray
 PARTS_SUFFIX = ".parts"

@@ -1,11 +1,11 @@
 """What a table with a path column says of its photographs."""
 
 from dart.errors import InputError
-from dart.images.names import EYES, Identity, identify
 from dart.storage import files
-from dart.storage.cells import identifier
 from dart.storage.local import File
-from dart.storage.tables import Table
+from dart.tables.cells import identifier
+from dart.tables.identity import EYES, Identity, identify
+from dart.tables.table import Table
 
 
 def listed_files(table: Table) -> list[File]:

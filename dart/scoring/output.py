@@ -7,14 +7,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dart.errors import InputError
-from dart.images.names import Identity
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import PARTS_SUFFIX, Listing
 from dart.scoring.parts import FORMAT_VERSION, Parts, provenance
 from dart.scoring.stage import result_schema
-from dart.storage import export, files, formats, lock
-from dart.storage.columns import to_column
+from dart.storage import files, formats, lock
 from dart.storage.local import File
+from dart.tables import export
+from dart.tables.columns import to_column
+from dart.tables.identity import Identity
 
 PROVENANCE = "provenance.json"
 _MOST_CSV_COLUMNS = 16_384  # as many as a spreadsheet opens

@@ -17,8 +17,8 @@ from dart.resources import in_threads
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import key
 from dart.storage import files, formats
-from dart.storage.columns import to_column
 from dart.storage.local import UNFINISHED, File
+from dart.tables.columns import to_column
 
 FORMAT_VERSION = 1
 # Raise this when decoding, cropping or measuring changes what a photograph gives.

@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from dart.errors import UngradableError
 from dart.images.cutting import Cut
-from dart.images.names import Identity
 from dart.models.runtime import batch_size, choose_device
 from dart.scoring.cutter import Cutter
 from dart.scoring.estimators import OUTCOME, Estimator
 from dart.scoring.inputs import Source
 from dart.storage import files
-from dart.storage.columns import to_table
+from dart.tables.columns import to_table
+from dart.tables.identity import Identity
 
 Row = dict[str, Any]
 

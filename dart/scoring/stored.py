@@ -14,9 +14,10 @@ from dart.scoring.inputs import PARTS_SUFFIX
 from dart.scoring.manifests import eye_of
 from dart.scoring.output import PROVENANCE
 from dart.scoring.parts import FORMAT_VERSION
-from dart.storage import files, formats, tables
-from dart.storage.cells import identifier, plain
-from dart.storage.wide_tables import WideTable, each, numbers_of
+from dart.storage import files, formats
+from dart.tables import table as tables
+from dart.tables.cells import identifier, plain
+from dart.tables.wide_tables import WideTable, each, numbers_of
 
 
 class ScoreTable:

@@ -1,1 +1,1 @@
-"""Local and S3 files, and the tables in them."""
+"""Local and S3 files, locks, and which files dart may replace."""

@@ -9,7 +9,7 @@ from dart.images.decode import decode
 from dart.images.photograph import Photograph
 from dart.scoring.manifests import named_identities
 from dart.storage import files
-from dart.storage.tables import read_table
+from dart.tables.table import read_table
 from dart.training import splits
 from dart.vessels.fractal import as_mask
 

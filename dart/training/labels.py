@@ -7,14 +7,14 @@ import numpy as np
 
 from dart.errors import InputError
 from dart.images.decoders import cut_safely
-from dart.images.names import Identity
 from dart.resources import in_threads
 from dart.scoring.inputs import Listing
 from dart.scoring.manifests import stated_identities
 from dart.storage import files
 from dart.storage.local import File
-from dart.storage.tables import Table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.identity import Identity
+from dart.tables.table import Table
+from dart.tables.withdrawals import Withdrawn
 from dart.training.splits import split
 from dart.vessels.traits import MEASURED, TRAITS
 

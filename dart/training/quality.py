@@ -7,7 +7,7 @@ import numpy as np
 from dart.errors import InputError
 from dart.scoring.manifests import listed_files, named_identities
 from dart.storage import files
-from dart.storage.tables import read_table
+from dart.tables.table import read_table
 
 # How much of a good image each grade counts as.
 _GRADES = {"good": 1.0, "usable": 0.5, "reject": 0.0}

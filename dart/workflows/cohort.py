@@ -9,7 +9,8 @@ from dart.cohorts.selection import Selection, select
 from dart.cohorts.stored import FORMAT_VERSION, cohort_file, read_summary
 from dart.errors import InputError
 from dart.settings.cohort import Cohort, CohortInMemory
-from dart.storage import export, files, formats
+from dart.storage import files, formats
+from dart.tables import export
 from dart.workflows.in_memory import as_files
 
 _BESIDE = ("table1.csv", "balance.csv", "excluded.csv", "summary.json")

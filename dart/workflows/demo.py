@@ -16,7 +16,8 @@ from dart.scoring.stored import ScoreTable
 from dart.settings.cohort import Cohort
 from dart.settings.scoring import Score
 from dart.settings.study import Demo, Tune
-from dart.storage import export, files
+from dart.storage import files
+from dart.tables import export
 from dart.workflows import cohort, score, tune
 
 _REAL = "images/real_left.jpg"

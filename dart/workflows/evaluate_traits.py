@@ -11,8 +11,8 @@ from dart.scoring.inputs import list_images
 from dart.scoring.stage import Scorer
 from dart.settings.models import EvaluateTraits
 from dart.storage import files
-from dart.storage.tables import read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.table import read_table
+from dart.tables.withdrawals import Withdrawn
 from dart.training import crop_cache
 from dart.training.labels import join
 from dart.training.trait_evaluation import agreements, coverage, degraded, estimate

@@ -13,8 +13,8 @@ from dart.models.folder import Model, load_kind
 from dart.resources import in_threads
 from dart.scoring.segmenter import Segmenter
 from dart.settings.models import EvaluateVessels
-from dart.storage import export
-from dart.storage.columns import to_table
+from dart.tables import export
+from dart.tables.columns import to_table
 from dart.training.annotations import read_annotations
 from dart.training.vessel_evaluation import compare, summarise
 from dart.workflows import evaluation

@@ -14,10 +14,11 @@ from dart.outcomes import features
 from dart.outcomes.classifier import RESULTS_VERSION, SCORE, Classifier
 from dart.scoring.stored import ScoreTable
 from dart.settings.study import Predict, PredictInMemory
-from dart.storage import export, files, formats
-from dart.storage.cells import identifier
-from dart.storage.tables import read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.storage import files, formats
+from dart.tables import export
+from dart.tables.cells import identifier
+from dart.tables.table import read_table
+from dart.tables.withdrawals import Withdrawn
 from dart.workflows.in_memory import as_files
 
 

@@ -15,7 +15,7 @@ from dart.scoring.output import Output, table_schema, with_identifiers
 from dart.settings.scoring import Score, ScoreInMemory
 from dart.storage import files
 from dart.storage.local import File
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.withdrawals import Withdrawn
 from dart.workflows.execution import fill, rows_at_once, scorer_here
 
 

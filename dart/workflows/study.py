@@ -15,8 +15,9 @@ from dart.outcomes.odds import odds_ratios
 from dart.reports import study as study_report
 from dart.scoring.stored import ScoreTable
 from dart.settings.study import Study
-from dart.storage import export, files, formats
-from dart.storage.withdrawals import Withdrawn
+from dart.storage import files, formats
+from dart.tables import export
+from dart.tables.withdrawals import Withdrawn
 
 RESULTS = METRICS, REPORT, PREDICTIONS = "metrics.json", "report.html", "predictions.parquet"
 

@@ -12,8 +12,8 @@ from dart.scoring.estimators import IDENTIFIERS, OUTCOME
 from dart.scoring.inputs import key, list_images
 from dart.settings.models import TrainTraits
 from dart.storage import files, formats
-from dart.storage.tables import Table, read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.table import Table, read_table
+from dart.tables.withdrawals import Withdrawn
 from dart.training.labels import join
 from dart.training.trait_evaluation import agreements, calibration, estimate
 from dart.training.trait_samples import TraitSamples

@@ -17,7 +17,7 @@ from dart.outcomes.search import Problem, Search
 from dart.outcomes.validation import Member
 from dart.settings.study import Tune
 from dart.storage import files, lock
-from dart.storage.tables import read_table
+from dart.tables.table import read_table
 from dart.workflows import evaluation, study
 from dart.workflows.in_memory import as_files
 from dart.workflows.progress import progress

@@ -8,8 +8,8 @@ import pytest
 import dart
 from dart.cohorts.stored import read_cohort
 from dart.storage import formats
-from dart.storage.tables import read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.table import read_table
+from dart.tables.withdrawals import Withdrawn
 
 HERE = Path(__file__).parent
 

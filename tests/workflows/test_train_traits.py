@@ -12,8 +12,8 @@ from dart.images.synthetic import synthesise
 from dart.metrics import pearson
 from dart.models.folder import load, load_kind
 from dart.scoring.inputs import list_images
-from dart.storage.tables import read_table
-from dart.storage.withdrawals import Withdrawn
+from dart.tables.table import read_table
+from dart.tables.withdrawals import Withdrawn
 from dart.training.labels import join
 from dart.training.splits import split
 from dart.vessels.traits import TRAITS

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 import dart
 from benchmarks import synthetic
 from dart.models.folder import load, load_kind
-from dart.storage import export
+from dart.tables import export
 from dart.vessels.traits import TRAITS
 from tests.support import column, command, kill_midway
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from dart.errors import InputError
 from dart.storage import files
-from dart.storage.cells import FORMULA_START
+from dart.tables.cells import FORMULA_START
 
 
 def check_name(path: str) -> None:

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from dart.errors import InputError
-from dart.storage import files, tables
-from dart.storage.cells import as_text, plain, to_numbers
+from dart.storage import files
+from dart.tables import table as tables
+from dart.tables.cells import as_text, plain, to_numbers
 
 Batch = dict[str, pa.Array]
 _BLOCK_BYTES = 2**24

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from dart.errors import InputError
 from dart.storage import files
-from dart.storage.cells import as_text, plain, to_numbers
+from dart.tables.cells import as_text, plain, to_numbers
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *_WORKBOOKS)

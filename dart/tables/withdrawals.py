@@ -2,8 +2,8 @@
 
 from dart.errors import InputError
 from dart.storage import files
-from dart.storage.cells import loosely, plain
-from dart.storage.tables import ID_NAMES, rows_of
+from dart.tables.cells import loosely, plain
+from dart.tables.table import ID_NAMES, rows_of
 
 
 class Withdrawn:

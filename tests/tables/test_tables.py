@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dart.storage.columns import to_column
-from dart.storage.tables import read_table
+from dart.tables.columns import to_column
+from dart.tables.table import read_table
 
 SPELLINGS = {
     "clean": "path,participant,fd\na b.jpg,007,1.5\nc.jpg,8,\n",

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dart.images.names import identify
+from dart.tables.identity import identify
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 
 from dart.errors import InputError
-from dart.storage.cells import MISSING
+from dart.tables.cells import MISSING
 
 _MONTHS = {
     name: n
