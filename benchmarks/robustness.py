@@ -20,7 +20,7 @@ from dart.images.decode import decode
 from dart.metrics import Z_95, pearson
 from dart.scoring.inputs import list_images
 from dart.tables.identity import fellow_eyes
-from dart.tables.table import read_table
+from dart.tables.table import Table
 from dart.tables.withdrawals import Withdrawn
 from dart.training.labels import join
 
@@ -81,9 +81,7 @@ def main() -> None:
     def score(images: Any, add: tuple[str, ...] = ()) -> pa.Table:
         return dart.score(images, add, options.model)
 
-    labels = join(
-        list_images(options.labels), read_table(options.labels, "path"), (), Withdrawn(None)
-    )
+    labels = join(list_images(options.labels), Table(options.labels, ["path"]), (), Withdrawn())
     held = labels.splits == options.split
     good = held & labels.good(0.6)
     paths, truth = np.array([file.path for file in labels.files]), labels.values[:, 0]

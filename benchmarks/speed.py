@@ -22,7 +22,7 @@ import dart
 from benchmarks.photographs import write_files
 from benchmarks.published import Published, load
 from benchmarks.race import PUBLISHED, Contestant, counted, race, start_table
-from dart.images import decode, decoders
+from dart.images import decode, decoders, jpeg
 from dart.images.crop import OVERSAMPLING
 from dart.models.folder import load_kind
 from dart.models.runtime import OnnxRuntime
@@ -82,7 +82,7 @@ def _decoding_pool() -> Pool:
 
 def _decode(path: Path) -> None:
     data = path.read_bytes()
-    decode.decode(data, decode.jpeg_reduction(decode.plain_jpeg_size(data), 224 * OVERSAMPLING))
+    decode.decode(data, jpeg.reduction(jpeg.plain_size(data), 224 * OVERSAMPLING))
 
 
 def _cold(path: Path, out: Path) -> float:

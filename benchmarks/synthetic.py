@@ -70,3 +70,25 @@ def matched_sets(sets: int, ratio: int, seed: int) -> pa.Table:
             "age": rng.integers(40, 70, sets).repeat(size) + rng.integers(-1, 2, len(places)),
         }
     )
+
+
+def followed(
+    count: int, seed: int, hazard_ratio: float, incidence: float
+) -> tuple[pa.Table, np.ndarray]:
+    """People photographed over two years, then strokes and deaths until 2020. Also their `fd`."""
+    rng = np.random.default_rng(seed)
+    fd, start = rng.normal(size=count), np.datetime64("2009-01-01") + rng.integers(730, size=count)
+    rate = -np.log(1 - incidence) / 3650 * hazard_ratio**fd
+    stroke, death = (
+        start + 1 + rng.exponential(1 / one).astype(int) for one in (rate, 0 * fd + 2e-5)
+    )
+    end = np.datetime64("2020-01-01")
+    columns = {
+        "participant": np.char.zfill(np.arange(count).astype(str), 7),
+        "age": rng.integers(55, 66, count),
+        "sex": rng.choice(["female", "male"], count),
+        "date": start,
+        "stroke_date": pa.array(stroke, mask=stroke > np.minimum(death, end)),
+        "death_date": pa.array(death, mask=death > end),
+    }
+    return pa.table(columns), fd

@@ -12,12 +12,12 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action: [s3:ListBucket, s3:GetObject]
+            Action: [s3:ListBucket, s3:ListBucketVersions, s3:GetObject]
             Resource:
               - Fn::Sub: arn:aws:s3:::${Bucket}
               - Fn::Sub: arn:aws:s3:::${Bucket}/*
           - Effect: Allow
-            Action: [s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
+            Action: [s3:PutObject, s3:DeleteObject, s3:DeleteObjectVersion, s3:AbortMultipartUpload]
             Resource:
               Fn::Sub: arn:aws:s3:::${Bucket}/dart/*
   WorkerRole:

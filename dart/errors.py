@@ -1,5 +1,6 @@
 """Failures that dart can explain in one line."""
 
+import re
 from importlib.util import find_spec
 
 
@@ -38,6 +39,12 @@ class UngradableError(UnusableImageError):
 
 
 STATUSES = "ok", UngradableError.status, UnreadableError.status
+
+
+def is_shortage(error: BaseException) -> bool:
+    """Whether the machine lacked memory or a library, so that another attempt may succeed."""
+    words = re.search("memory|alloc|decoder error -9|can't start new thread", str(error).lower())
+    return isinstance(error, MemoryError | ImportError) or words is not None
 
 
 def require_train_extra(purpose: str) -> None:

@@ -4,12 +4,15 @@ table: s3://my-bucket/participants.csv
 out: s3://my-bucket/dart
 exclude: ""
 when: past
+until: ""
+names: ""
 device: auto
 trials: 20
 commands:
   - command: score
     images: ${images}
     out: ${out}/scores.parquet
+    names: ${names}
     add: [measured, embedding]
     exclude: ${exclude}
     device: ${device}
@@ -18,6 +21,7 @@ commands:
     scores: ${out}/scores.parquet
     out: ${out}/cohort
     when: ${when}
+    until: ${until}
     exclude: ${exclude}
   - command: tune
     cohort: ${out}/cohort

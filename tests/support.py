@@ -86,3 +86,18 @@ def dicom(image, syntax=None, frame=None, **header):
     file.update(usual | {"ImageLaterality": "R"} | header)
     file.save_as(buffer := io.BytesIO(), enforce_file_format=True)
     return buffer.getvalue()
+
+
+def snapshot(folder):
+    """Every file's contents."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def traces(folder, name):
+    """The files that hold this text, in their names, their bytes or their Parquet cells."""
+    return [
+        path
+        for path, data in snapshot(folder).items()
+        if name in f"{path.relative_to(folder)}{data}"
+        or (data.startswith(b"PAR1") and name in str(pq.read_table(path).to_pydict()))
+    ]

@@ -9,7 +9,7 @@ import pytest
 from dart.cli.arguments import parse
 from dart.metrics import pearson
 from dart.settings.study import Demo
-from dart.tables.table import read_table
+from dart.tables.table import Table
 from dart.workflows import demo
 from tests.support import ROOT
 
@@ -44,7 +44,7 @@ def shown(tmp_path_factory):
 
 def test_the_demo_is_labelled_synthetic_and_ends_with_its_report(shown):
     out, said = shown
-    scores = read_table(str(out / "scores.csv"), "path")
+    scores = Table(str(out / "scores.csv"), ["path"])
     assert scores.text("status") == ["ok"] * 121
     assert pearson(scores.numbers("fd")[:120], np.arange(120)) > 0.8
     assert said.splitlines()[-1] == f"Report: {out}/study/report.html"

@@ -1,6 +1,6 @@
 """Job files: one command and its settings, or several commands, in YAML."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from string import Template
 from typing import Any
 
@@ -15,7 +15,11 @@ from dart.storage import files
 def read_job(path: str, overrides: Sequence[str]) -> list[Step]:
     """Under `commands`, the file's other keys are variables, used as ${name}."""
     job = _keyed(_load(files.read(files.absolute(path)), path), path)
-    given = _keyed(dict(map(_override, overrides)), path) if overrides else {}
+    given = _merged(map(_override, overrides), "the command line")
+    if "exclude" in given:
+        if not _is_set(given["exclude"]):
+            raise InputError("exclude= names no file: leave it out if nobody has withdrawn")
+        given = _merged([("exclude", job.get("exclude", "")), *given.items()], path)
     if "commands" not in job:
         return [_step(job | given, path)]
     commands = job.pop("commands")
@@ -23,14 +27,22 @@ def read_job(path: str, overrides: Sequence[str]) -> list[Step]:
         raise InputError(f"{min(unknown)}: no such variable in {path}; there are {', '.join(job)}")
     if not isinstance(commands, list) or not commands:
         raise InputError(f"{path}: 'commands' should be a list")
-    steps = (_keyed(command, path) for command in commands)
-    return [
-        _step({k: _filled(v, job | given, path) for k, v in step.items()}, path) for step in steps
-    ]
+    steps = [_keyed(command, path) for command in commands]
+    filled = [{k: _filled(v, job | given, path) for k, v in step.items()} for step in steps]
+    if unused := job.keys() - Template(str(steps)).get_identifiers():
+        name = min(unused)
+        raise InputError(
+            f"{path}: no command uses the variable {name!r}: write {name}: ${{{name}}}"
+        )
+    return [_step(step, path) for step in filled]
+
+
+def _is_set(value: Any) -> bool:
+    return value not in ("", "null", "~", [])
 
 
 def _step(values: dict[str, Any], path: str) -> Step:
-    values = {key: value for key, value in values.items() if value not in ("", "null", "~")}
+    values = {key: value for key, value in values.items() if _is_set(value)}
     command = " ".join(str(values.pop("command", "")).lower().split())
     if command not in COMMANDS:
         raise InputError(f"{path}: 'command' should be one of {', '.join(COMMANDS)}")
@@ -40,7 +52,25 @@ def _step(values: dict[str, Any], path: str) -> Step:
 def _keyed(mapping: Any, path: str) -> dict[str, Any]:
     if not isinstance(mapping, dict):
         raise InputError(f"{path} should hold lines of the form 'key: value'")
-    return {key.lower().replace("-", "_"): value for key, value in mapping.items()}
+    return {_name(key): value for key, value in mapping.items()}
+
+
+def _name(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _merged(pairs: Iterable[tuple[str, Any]], where: str) -> dict[str, Any]:
+    """Lists of withdrawn participants add up. Any other key may be given once."""
+    merged: dict[str, Any] = {}
+    for key, value in pairs:
+        name = _name(key)
+        if name == "exclude" and _is_set(merged.get(name, "")) and _is_set(value):
+            both = merged[name], value
+            value = [path for one in both for path in (one if isinstance(one, list) else [one])]
+        elif name in merged and (name != "exclude" or _is_set(merged[name])):
+            raise InputError(f"{where} gives {name!r} twice")
+        merged[name] = value
+    return merged
 
 
 def _override(text: str) -> tuple[str, Any]:
@@ -51,8 +81,11 @@ def _override(text: str) -> tuple[str, Any]:
 
 
 def _filled(value: Any, variables: dict[str, Any], path: str) -> Any:
-    if not isinstance(value, str):
-        return [_filled(item, variables, path) for item in value]
+    if isinstance(value, dict):
+        raise InputError(f"{path}: a setting is text or a list, not {value}")
+    if isinstance(value, list):
+        items = (_filled(item, variables, path) for item in value)
+        return [one for item in items for one in (item if isinstance(item, list) else [item])]
     if (name := value.removeprefix("${").removesuffix("}")) != value and name in variables:
         return variables[name]  # which may be a list
     try:
@@ -63,9 +96,20 @@ def _filled(value: Any, variables: dict[str, Any], path: str) -> Any:
         ) from None
 
 
+class _Loader(yaml.BaseLoader):
+    """Everything stays text until the settings give it a type, so `off` and `007` survive."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := _name(str(key.value))) in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} gives {name!r} twice")
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
 def _load(text: str | bytes, name: str) -> Any:
-    # Everything stays text until the settings give it a type, so `off` and `007` survive.
     try:
-        return yaml.load(text, yaml.BaseLoader)
+        return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{name} is not valid YAML: {error}") from error

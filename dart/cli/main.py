@@ -16,10 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be shown
     try:
         for command, settings in parse(arguments):
-            print(
-                import_module(f"dart.workflows.{command.replace(' ', '_')}").run(settings),
-                flush=True,
-            )
+            said = import_module(f"dart.workflows.{command.replace(' ', '_')}").run(settings)
+            print(f"{said}\n", end="", flush=True)  # in one write, which `| head` cannot break
     except DartError as error:
         print("dart:", *str(error).split(), file=sys.stderr)
         return error.exit_status

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from dart.cohorts.conditions import BITS, COMORBIDITIES
-from dart.cohorts.events import HOSPITAL
 from dart.cohorts.records import Records
 from dart.cohorts.visits import Visits
 from dart.errors import InputError
 from dart.tables.cells import to_numbers, yes_or_no
-from dart.tables.wide_tables import distinct
+from dart.tables.dates import MONTHS
+from dart.tables.table import distinct
 
 Covariates = dict[str, np.ndarray]
 _CATEGORIES = ("sex", "ethnicity", "centre")
@@ -35,6 +35,9 @@ def derive(records: Records, visits: Visits, also: Sequence[str]) -> Covariates:
         )
         age = found.get("age", np.full(len(years), np.nan))
         found["age"] = np.where(np.isnan(age), column("first_age") + np.rint(years), age)
+    if "birth_year" in records.names:
+        age = found.get("age", np.full(len(visits.days), np.nan))
+        found["age"] = np.where(np.isnan(age), _age_from_birth(records, visits), age)
     for name in COMORBIDITIES:
         evidence = [found[name]] if name in found else []
         if evidence and evidence[0].dtype == object:
@@ -50,6 +53,17 @@ def derive(records: Records, visits: Visits, also: Sequence[str]) -> Covariates:
     return {name: found[name] for name in dict.fromkeys(names) if name in found}
 
 
+def _age_from_birth(records: Records, visits: Visits) -> np.ndarray:
+    """Whole years from the middle of the month of birth, or failing that of the year."""
+    year, month = (records.texts(n, visits.numbers, True) for n in ("birth_year", "birth_month"))
+    where = f"{records.path}, year or month of birth"
+    years = to_numbers(year.tolist(), where)
+    months = to_numbers([str(MONTHS.get(cell[:3], cell)) for cell in month], where)
+    born = years + (np.nan_to_num(months, nan=6.5) - 0.5) / 12
+    since_1970 = (visits.days - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.25
+    return np.floor(1970 + since_1970 - born)
+
+
 def typed(name: str, cells: np.ndarray, path: str) -> np.ndarray:
     """Yes or no as 1 or 0, numbers as floats, and anything else as categories."""
     if name == "sex" and (found := set(cells)) & {"female", "male"} and (odd := found - _SEXES):
@@ -58,6 +72,8 @@ def typed(name: str, cells: np.ndarray, path: str) -> np.ndarray:
         return cells
     texts, places = distinct(pa.array(cells, pa.string()))
     answers = list(map(yes_or_no, texts))
+    if "none" in texts and "yes" in texts:  # beside numbers it is Python's word for a gap
+        answers[texts.index("none")] = 0
     if None not in answers:
         return np.array(answers, float)[places]
     try:
@@ -102,10 +118,8 @@ def _diagnosed(records: Records, visits: Visits, name: str) -> np.ndarray:
     rows, _, reported, days = (
         values[records.events.bits & BITS[name] > 0] for values in records.events
     )
-    known = np.where(
-        reported == HOSPITAL, days <= visits.days[rows], reported <= visits.numbers[rows]
-    )
+    known = np.where(reported < 0, days <= visits.days[rows], reported <= visits.numbers[rows])
     values = np.zeros(len(records.ids))
-    values[rows[(reported == HOSPITAL) & np.isnat(days)]] = np.nan
+    values[rows[(reported < 0) & np.isnat(days)]] = np.nan
     values[rows[known]] = 1
     return values

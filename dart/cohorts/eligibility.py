@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -22,17 +23,22 @@ WITHDRAWN = "withdrawn"
 
 class Candidates:
     def __init__(self, settings: CohortInMemory) -> None:
-        self._settings, withdrawn = settings, Withdrawn(settings.exclude)
+        self._settings, self.withdrawn = settings, Withdrawn(settings.exclude)
         self._case, self._match = variable(settings.case or ""), list(map(variable, settings.match))
         named = [*settings.match, *filter(None, [settings.case])]
-        self.records = Records(settings.table, named, settings.events)
-        scores = ScoreTable(settings.scores) if settings.scores else None
+        self.scores = scores = ScoreTable(settings.scores) if settings.scores else None
+        known = scores.participants.tolist() if scores else ()
+        self.records = records = Records(settings.table, named, settings.events, known)
+        self.withdrawn.check(records.identifiers, records.path, records.sites.tolist())
+        self.until: np.datetime64[Any] = np.datetime64(settings.until or "NaT", "D")
+        if settings.when == "future" and not settings.until:
+            self.until = records.last_hospital_day
         self.visits = choose_visits(self.records, scores, settings.good_only)
         self.outcomes = self._outcomes()
-        known = derive(self.records, self.visits, self._match)
-        self.covariates = {n: known[n] for n in known if n not in (self._case, *FIXED_COLUMNS)}
+        found = derive(self.records, self.visits, self._match)
+        self.covariates = {n: found[n] for n in found if n not in (self._case, *FIXED_COLUMNS)}
         self.matched = self._matched()
-        self.reasons = self._reasons(withdrawn)
+        self.reasons = self._reasons()
 
     def eligible(self, is_case: bool) -> np.ndarray:
         """By identifier, so that the order of the table's rows changes nothing."""
@@ -44,14 +50,14 @@ class Candidates:
             raise InputError(f"too few {kind}: none is eligible ({why or 'the table has none'})")
         return rows[np.argsort(self.records.ids[rows].astype(str))]
 
-    def may_serve(self) -> Callable[[int, int], bool]:
-        """Whether a control was at risk when a case had its stroke."""
+    def at_risk(self) -> Callable[[int, np.ndarray], np.ndarray] | None:
+        """Of a case and some others: who was followed and free of stroke on the case's date."""
         if self._settings.when == "past":
-            return lambda case, control: True
-        ends = self.records.follow_up_ends()
-        end = np.where(np.isnat(ends), np.iinfo(np.int64).max, ends.astype(np.int64))
-        start, stroke = self.visits.days.astype(np.int64), self.outcomes.days.astype(np.int64)
-        return lambda case, control: start[control] <= stroke[case] <= end[control]
+            return None
+        start, stroke = self.visits.days, self.outcomes.days
+        ends = (self.records.earliest(name) for name in ("death_date", "lost_date"))
+        last = np.fmin.reduce([*ends, stroke - 1])
+        return lambda case, rows: (start[rows] <= stroke[case]) & ~(last[rows] < stroke[case])
 
     def _outcomes(self) -> outcomes.Outcomes:
         records = self.records
@@ -64,7 +70,7 @@ class Candidates:
             )
         if np.isnat(self.visits.days).all():
             records.require("date", ", to tell strokes before the photograph from those after it")
-        return outcomes.stroke(records, self.visits, self._settings.when)
+        return outcomes.stroke(records, self.visits, self._settings.when, self.until)
 
     def _matched(self) -> Covariates:
         """Visit and centre always count, since cameras differ between them."""
@@ -79,10 +85,13 @@ class Candidates:
         visit = np.array(["" if is_date(name) else name for name in self.visits.names], object)
         return {name: covariates[name] for name in wanted if name in covariates} | {"visit": visit}
 
-    def _reasons(self, withdrawn: Withdrawn) -> np.ndarray:
+    def _reasons(self) -> np.ndarray:
         """The first reason that keeps each participant out, or nothing."""
         records, matched = self.records, self.matched
-        gone = [one in withdrawn or (records.is_biobank and one[0] == "-") for one in records.ids]
+        gone = [
+            self.withdrawn.has(person, site) or (records.is_biobank and person[0] == "-")
+            for person, site in zip(records.identifiers, records.sites, strict=True)
+        ]
         stages = [np.where(gone, WITHDRAWN, ""), self.visits.problems, self.outcomes.problems]
         if "age" in matched:
             stages.append(np.where(np.isnan(matched["age"]), "no age", ""))

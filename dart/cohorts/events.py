@@ -1,33 +1,27 @@
-"""Diagnoses and self-reports, from a biobank's list fields or from a table of events."""
+"""Diagnoses, causes of death and self-reports, from a biobank's fields."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dart.cohorts import list_cells
-from dart.cohorts.conditions import BITS, REPORTABLE, STROKE, bits_of, is_code
+from dart.cohorts.conditions import BITS, REPORTABLE, STROKE, UNCONFIRMED, bits_of
 from dart.cohorts.fields import Field
-from dart.errors import InputError
-from dart.tables.cells import MISSING, identifier
-from dart.tables.table import ID_NAMES
-from dart.tables.wide_tables import Batch, WideTable, distinct, each
+from dart.tables.cells import MISSING
+from dart.tables.table import Batch, each
 
-HOSPITAL = -1
-LIST_FIELDS = ("icd10", "icd10_dates", *REPORTABLE)
-_CODE_NAMES = (
-    "code",
-    "icd10",
-    "icd-10",
-    "icd10_code",
-    "icd-10_code",
-    "icd_code",
-    "diag_icd10",
-    "icd",
-)
-_DATE_NAMES = ("date", "event_date", "diagnosis_date", "epistart", "admidate")
+DATED = -1  # in place of a visit's number, for an event that has a date of its own
+HOSPITAL_FIELDS = ("icd10", "icd9")
+DEATH_FIELDS = ("death_cause", "other_death_causes")
+# What a derived date's source says, as a code or in words.
+_SELF_REPORT_ONLY = re.compile(r"(0|50)(\.0)?|self.*only", re.IGNORECASE)
+_NOT_HOSPITAL = re.compile(r"(2|12|22|20|21|30|31)(\.0)?|(death|primary care).*", re.IGNORECASE)
+Groups = dict[tuple[str, int], dict[int, pa.Array]]  # by field and visit, and then by array
 
 
 class Events(NamedTuple):
@@ -35,71 +29,88 @@ class Events(NamedTuple):
 
     rows: np.ndarray
     bits: np.ndarray
-    visits: np.ndarray  # at which it was self-reported, or HOSPITAL
+    visits: np.ndarray  # at which it was self-reported, or DATED
     days: np.ndarray
 
 
+def dated(rows: np.ndarray, bits: np.ndarray, days: np.ndarray) -> Events:
+    shown = bits > 0
+    return Events(rows[shown], bits[shown], np.full(shown.sum(), DATED), days[shown])
+
+
 def joined(pieces: list[Events]) -> Events:
-    none = in_hospital(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, object))
+    none = dated(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, object))
     return Events(*(np.concatenate(columns) for columns in zip(none, *pieces, strict=True)))
 
 
-def shows_stroke(name: str) -> bool:
+def is_stroke_date(name: str) -> bool:
     return name.endswith("stroke_date")
 
 
-def in_batch(batch: Batch, fields: Mapping[str, Field]) -> Events:
-    """Rows are numbered within the batch."""
-    groups: dict[tuple[str, int], dict[int, pa.Array]] = {}
+def holds_events(name: str) -> bool:
+    is_list = name.removesuffix("_dates") in (*HOSPITAL_FIELDS, *DEATH_FIELDS, *REPORTABLE)
+    return is_list or name.endswith(("stroke_date", "stroke_source"))
+
+
+def in_batch(batch: Batch, fields: Mapping[str, Field]) -> tuple[Events, list[pa.Array]]:
+    """With rows numbered within the batch. Also every date of a hospital record, as text."""
+    groups: Groups = {}
     for column, field in fields.items():
         groups.setdefault((field.name, field.visit or 0), {})[field.array] = batch[column]
-    pieces = []
+    pieces, hospital_days = [], []
+    deaths = _texts(groups, "death_date")
     for (name, visit), columns in groups.items():
-        if name == "icd10_dates":
+        if name not in (*HOSPITAL_FIELDS, *DEATH_FIELDS, *REPORTABLE):
             continue
-        found = list_cells.entries(columns) if name in LIST_FIELDS else None
-        if found is None:
-            days = each(columns[min(columns)], str)
-            rows = np.flatnonzero(
-                each(columns[min(columns)], lambda cell: cell.lower() not in MISSING, bool)
-            )
-            pieces.append(in_hospital(rows, np.full(len(rows), BITS[STROKE]), days[rows]))
-            continue
-        bits = each(found.texts, partial(bits_of, name), np.int64)
-        rows, places, bits = found.rows[bits > 0], found.places[bits > 0], bits[bits > 0]
-        if name in REPORTABLE:
-            pieces.append(
-                Events(rows, bits, np.full(len(rows), visit), np.full(len(rows), "", object))
-            )
-        else:
-            dates = list_cells.entries(groups["icd10_dates", visit])
-            pieces.append(
-                in_hospital(rows, bits, each(list_cells.texts_at(dates, rows, places), str))
-            )
-    return joined(pieces)
-
-
-def read_events(path: str) -> tuple[Events, np.ndarray]:
-    """A table's events, and the identifiers that their rows number."""
-    table = WideTable(path, ID_NAMES)
-    code = table.find(*_CODE_NAMES) or table.need("code")
-    date = table.find(*_DATE_NAMES) or table.need("date")
-    pieces, people, has_codes = [], dict[str, int](), False
-    for batch in table.batches([code, date]):
-        rows = each(
-            batch[table.key],
-            lambda cell: people.setdefault(identifier(cell), len(people)),
-            np.int64,
+        found = list_cells.entries(columns)
+        bits = each(
+            found.texts, partial(bits_of, "icd10" if name in DEATH_FIELDS else name), np.int64
         )
-        found = list_cells.entries({0: batch[code]})
-        has_codes = has_codes or any(map(is_code, distinct(found.texts)[0]))
-        bits = each(found.texts, partial(bits_of, "icd10"), np.int64)
-        lines = found.rows[bits > 0]
-        pieces.append(in_hospital(rows[lines], bits[bits > 0], each(batch[date].take(lines), str)))
-    if not has_codes:
-        raise InputError(f"{table.path}: the column {code!r} holds no ICD-10 code, such as I63.9")
-    return joined(pieces), np.array(list(people), object)
+        rows, places, bits = found.rows[bits > 0], found.places[bits > 0], bits[bits > 0]
+        no_days = np.full(len(rows), "", object)
+        if name in REPORTABLE:
+            pieces.append(Events(rows, bits, np.full(len(rows), visit), no_days))
+        elif name in DEATH_FIELDS:
+            strokes = bits & (BITS[STROKE] | BITS[UNCONFIRMED])
+            pieces.append(dated(rows, strokes, no_days if deaths is None else deaths[rows]))
+        else:
+            dates = list_cells.entries(groups[f"{name}_dates", visit])
+            pieces.append(dated(rows, bits, each(list_cells.texts_at(dates, rows, places), str)))
+            hospital_days.append(pc.unique(dates.texts))
+    for strokes, from_hospital in _derived(groups, deaths):
+        pieces.append(strokes)
+        hospital_days.append(pa.array(from_hospital, pa.string()))
+    return joined(pieces), hospital_days
 
 
-def in_hospital(rows: np.ndarray, bits: np.ndarray, days: np.ndarray) -> Events:
-    return Events(rows, bits, np.full(len(rows), HOSPITAL), days)
+def _derived(groups: Groups, deaths: np.ndarray | None) -> Iterator[tuple[Events, np.ndarray]]:
+    """The biobank's own stroke dates, and those among them that may come from a hospital."""
+    found = []
+    for name in dict.fromkeys(name for name, _ in groups if is_stroke_date(name)):
+        days = _texts(groups, name)
+        assert days is not None
+        sources = _texts(groups, name.removesuffix("date") + "source")
+        found.append((days, np.full(len(days), "", object) if sources is None else sources))
+    for days, sources in found:
+        rows = np.flatnonzero(days != "")
+        said = sources[rows]
+        for other_days, other_sources in found:  # one event, whose source is exported just once
+            said = np.where(
+                (said == "") & (other_days[rows] == days[rows]), other_sources[rows], said
+            )
+        is_reported = np.array([bool(_SELF_REPORT_ONLY.fullmatch(one)) for one in said], bool)
+        is_other = np.array([bool(_NOT_HOSPITAL.fullmatch(one)) for one in said], bool)
+        if deaths is not None:
+            is_other |= (said == "") & (deaths[rows] == days[rows])
+        bits = np.where(is_reported, BITS[UNCONFIRMED], BITS[STROKE])
+        yield dated(rows, bits, days[rows]), days[rows[~is_reported & ~is_other]]
+
+
+def _texts(groups: Groups, name: str) -> np.ndarray | None:
+    """Each row's first filled cell of a field, or None if the table lacks it."""
+    found = None
+    for (field, _), columns in groups.items():
+        for column in columns.values() if field == name else ():
+            cells = each(column, lambda cell: "" if cell.lower() in MISSING else cell)
+            found = cells if found is None else np.where(found == "", cells, found)
+    return found

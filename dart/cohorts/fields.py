@@ -4,13 +4,15 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from dart.tables.cells import MISSING, plain
+from dart.tables.cells import MISSING, bare
 
 # dart's name, UK Biobank's field and title, and other names that tables use.
 _FIELDS = (
     ("sex", 31, "Sex", "gender patient_sex"),
     ("age", 21003, "Age when attended assessment centre", "patient_age"),
     ("first_age", 21022, "Age at recruitment", ""),
+    ("birth_year", 34, "Year of birth", ""),
+    ("birth_month", 52, "Month of birth", ""),
     ("date", 53, "Date of attending assessment centre", "index_date visit_date"),
     ("centre", 54, "UK Biobank assessment centre", "center"),
     ("ethnicity", 21000, "Ethnic background", ""),
@@ -20,23 +22,50 @@ _FIELDS = (
     ("lost_date", 191, "Date lost to follow-up", "censor_date"),
     ("icd10", 41270, "Diagnoses - ICD10", ""),
     ("icd10_dates", 41280, "Date of first in-patient diagnosis - ICD10", ""),
+    ("icd9", 41271, "Diagnoses - ICD9", ""),
+    ("icd9_dates", 41281, "Date of first in-patient diagnosis - ICD9", ""),
+    ("death_cause", 40001, "Underlying (primary) cause of death: ICD10", "cause_of_death"),
+    ("other_death_causes", 40002, "Contributory (secondary) causes of death: ICD10", ""),
     ("reported_problems", 6150, "Vascular/heart problems diagnosed by doctor", ""),
     ("reported_illnesses", 20002, "Non-cancer illness code, self-reported", ""),
-    ("stroke_date", 42006, "Date of stroke", ""),
-    ("ischaemic_stroke_date", 42008, "Date of ischaemic stroke", ""),
-    ("intracerebral_stroke_date", 42010, "Date of intracerebral haemorrhage", ""),
-    ("subarachnoid_stroke_date", 42012, "Date of subarachnoid haemorrhage", ""),
+    ("reported_diabetes", 2443, "Diabetes diagnosed by doctor", ""),
+    *(
+        field
+        for name, number, title in (
+            ("stroke", 42006, "stroke"),
+            ("ischaemic_stroke", 42008, "ischaemic stroke"),
+            ("intracerebral_stroke", 42010, "intracerebral haemorrhage"),
+            ("subarachnoid_stroke", 42012, "subarachnoid haemorrhage"),
+        )
+        for field in (
+            (f"{name}_date", number, f"Date of {title}", ""),
+            (f"{name}_source", number + 1, f"Source of {title} report", ""),
+        )
+    ),
+    *(
+        field
+        for code, number in (("i60", 131360), ("i61", 131362), ("i63", 131366), ("i64", 131368))
+        for field in (
+            (f"{code}_stroke_date", number, f"Date {code} first reported", ""),
+            (f"{code}_stroke_source", number + 1, f"Source of report of {code}", ""),
+        )
+    ),
 )
 NUMBERS = {name: number for name, number, _, _ in _FIELDS}
 _BY_NUMBER = {number: name for name, number in NUMBERS.items()}
 _BY_WORDS = {
-    word: name for name, _, title, more in _FIELDS for word in (plain(title), *more.split())
+    bare(word): name for name, _, title, more in _FIELDS for word in (name, title, *more.split())
 }
 _NUMBERED = (
-    re.compile(r"(?:f\.|x)?(\d+)[-.](\d+)\.(\d+)"),
-    re.compile(r"(?:participant\.)?p(\d+)(?:_i(\d+))?(?:_a(\d+))?"),
+    # 53-0.0, f.53.0.0, X53.0.0, Stata's ts_53_0_0, and ukbtools' title_f53_0_0
+    re.compile(r"(?:[fx][._]?|(?:n|s|ts)?_|.*_f)?(\d+)[-._](\d+)[._](\d+)"),
+    re.compile(r"(?:participant[._])?p(\d+)(?:_i(\d+))?(?:_a(\d+))?"),
 )
-_TITLED = re.compile(r"(.*?)(?:_?\|_?instance_(\d+))?(?:_?\|_?array_(\d+))?")
+# Without its signs and spaces, which R turns into dots. A first occurrence describes its code.
+_TITLED = re.compile(
+    r"(datei\d\dfirstreported|sourceofreportofi\d\d|.*?)(?:(?<=firstreported)\D*|(?<=ofi\d\d)\D*)?"
+    r"(?:instance(\d+))?(?:array(\d+))?"
+)
 
 _SEXES = {
     **dict.fromkeys(("f", "female", "woman"), "female"),
@@ -57,8 +86,12 @@ _ETHNICITIES = {
     "other": ("6", "other ethnic group"),
 }
 _GROUPS = {word: group for group, words in _ETHNICITIES.items() for word in words}
-_SMOKES = {"current": "1", "previous": "0", "former": "0", "never": "0"}
-_UNANSWERED = {*MISSING, "prefer not to answer", "do not know", "unknown"}
+_SMOKES = {
+    **dict.fromkeys(("current", "current smoker", "smoker"), "1"),
+    **dict.fromkeys(("previous", "former", "ex", "ex-smoker", "former smoker"), "0"),
+    **dict.fromkeys(("never", "none", "non-smoker", "never smoker", "never smoked"), "0"),
+}
+_UNANSWERED = {*MISSING, "prefer not to answer", "do not know", "unknown"} - {"none"}
 
 
 class Field(NamedTuple):
@@ -71,9 +104,12 @@ class Field(NamedTuple):
 
 def field_of(column: str) -> Field:
     """`column` is in its plain form. One that dart does not know keeps its name."""
-    match = next(filter(None, (pattern.fullmatch(column) for pattern in (*_NUMBERED, _TITLED))))
-    word, visit, array = match.groups()
-    name = _BY_NUMBER.get(int(word)) if word.isdecimal() else _BY_WORDS.get(word, word)
+    matches = [
+        *(pattern.fullmatch(column) for pattern in _NUMBERED),
+        _TITLED.fullmatch(bare(column)),
+    ]
+    word, visit, array = next(filter(None, matches)).groups()
+    name = _BY_NUMBER.get(int(word)) if word.isdecimal() else _BY_WORDS.get(word)
     if name not in NUMBERS:
         return Field(column, None, 0)
     return Field(name, int(visit) if visit else None, int(array or 0))
@@ -85,6 +121,8 @@ def standard(name: str, cell: str, is_biobank: bool) -> str:
         " ".join(unicodedata.normalize("NFKC", cell).lower().split()).removesuffix(".0").rstrip(".")
     )
     if text in _UNANSWERED or (is_biobank and name in NUMBERS and text in ("-1", "-3")):
+        return ""
+    if text == "none" and name in NUMBERS and name != "smoking":
         return ""
     if name == "sex":
         return _SEXES.get(text) or ({"0": "female", "1": "male"} if is_biobank else {}).get(

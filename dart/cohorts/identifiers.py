@@ -36,6 +36,13 @@ def places_among(
             f"identifiers do not match: {our_path} has {person!r} where {their_path} has "
             f"{strangers[loosely(person)]!r}; save both as text, spelled alike"
         )
+    for bare, sited in (ours, theirs), (theirs, ours):
+        shared = {one.rpartition("/")[2] for one in sited if "/" in one}
+        if shared and (unplaced := shared.intersection(bare).difference(sited)):
+            raise InputError(
+                f"several sites have a participant {min(unplaced)!r}: {our_path} and "
+                f"{their_path} each need a site column, with the sites spelled alike"
+            )
     if not (places >= 0).any():
         first, second = (next(iter(people), "") for people in (ours, theirs))
         raise InputError(

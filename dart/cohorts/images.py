@@ -20,12 +20,12 @@ def sittings(
     `visits` names each row's visit in place of the table's own spelling.
     """
     visits = scores.visits if visits is None else visits
-    grade = next((name for name in ("elvd", "quality") if name in scores), None)
-    if good_only and not grade:
-        raise InputError(
-            f"--good-only needs an elvd column: make {scores.path} with --add measured"
-        )
-    grades = np.nan_to_num(scores.numbers([grade])[:, 0]) if grade else np.zeros(len(scores.is_ok))
+    grades = np.full(len(scores.is_ok), np.nan)
+    for name in filter(scores.__contains__, ("elvd", "quality")):
+        grades = np.where(np.isnan(grades), scores.numbers([name])[:, 0], grades)
+    if good_only and np.isnan(grades).all():
+        raise InputError(f"--good-only needs elvd or quality, and {scores.path} has neither")
+    grades = np.nan_to_num(grades)
     usable = scores.is_ok & (scores.participants != "") & ((grades >= _GOOD) | (not good_only))
     order = {visit: place for place, visit in enumerate(sorted(set(visits), key=_natural))}
     ranked = sorted(

@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 # Between quoted items, or before the next code. A description's own commas separate nothing.
 _QUOTED_GAP = r"""["']\s*,\s*["']"""
 _BARE_GAP = r"(?:\s*[,;]\s*)([A-Za-z]\d\d|-?\d)"
+_WORDED_DATE = r"^[A-Za-z]{3,9}\.? \d\d?, \d{4}"
+_CODE = r"[A-Za-z\d]\d{2,4}(?:\.\d+)?"
+_SPACED_CODES = rf"^\s*{_CODE}(?:[\s/+]+{_CODE})+\s*$"
 
 
 class Entries(NamedTuple):
@@ -23,7 +26,7 @@ class Entries(NamedTuple):
 def entries(columns: Mapping[int, pa.Array]) -> Entries:
     """`columns` go by their array number."""
     stacked = pa.concat_arrays(list(columns.values()))
-    filled = np.flatnonzero(stacked.is_valid().to_numpy(zero_copy_only=False))
+    filled = pc.indices_nonzero(pc.not_equal(stacked, "NA")).to_numpy().astype(np.int64)
     which, rows = np.divmod(filled, max(1, len(stacked) // len(columns)))
     places = np.array(list(columns))[which]
     # Different cells are few, so each is split once.
@@ -41,8 +44,10 @@ def texts_at(found: Entries, rows: np.ndarray, places: np.ndarray) -> pa.Array:
 
 
 def _split(cells: pa.Array) -> pa.Array:
-    marked = pc.replace_substring_regex(cells, _QUOTED_GAP, "|")
-    is_marked = pc.match_substring_regex(marked, r"""\||^\[["']""")
+    spaced = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"[\s/+]+", "|")
+    marked = pc.replace_substring_regex(cells, _QUOTED_GAP + r"|\s*\n\s*", "|")
+    marked = pc.if_else(pc.match_substring_regex(cells, _SPACED_CODES), spaced, marked)
+    is_marked = pc.match_substring_regex(marked, r"""\||^\[["']|""" + _WORDED_DATE)
     return pc.split_pattern(
         pc.if_else(is_marked, marked, pc.replace_substring_regex(cells, _BARE_GAP, r"|\1")), "|"
     )

@@ -1,4 +1,4 @@
-"""Nearest-neighbour matching without replacement, inside exact strata and an age caliper."""
+"""Nearest-neighbour matching, inside exact strata and an age caliper."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,7 +17,8 @@ class Rules:
     ratio: int
     caliper: float
     seed: int
-    may_serve: Callable[[int, int], bool]  # of a case and a control
+    # Given this, each case draws from all who are at risk on its date, used before or not.
+    at_risk: Callable[[int, np.ndarray], np.ndarray] | None
     strict: bool = False  # whether a case's further controls must match as well as its first
 
 
@@ -26,6 +27,7 @@ def match(
 ) -> dict[int, list[int]]:
     """Each case's controls. Every case gets its first before any gets a second."""
     rng, count = np.random.default_rng(rules.seed), max(map(len, variables.values()))
+    controls = np.concatenate([controls, cases]) if rules.at_risk else controls
     cases, controls = rng.permutation(cases), rng.permutation(controls)
     strata = np.zeros(count, np.int64)
     for name in variables.keys() & EXACT:
@@ -48,14 +50,14 @@ def match(
         for _ in range(rules.ratio):
             for case, search in searches.items():
                 if found := next(search, None):
-                    mismatches, queue, place = found
+                    mismatches, queue = found
                     if best.setdefault(case, mismatches) >= mismatches or not rules.strict:
-                        sets.setdefault(case, []).append(queue.pop(place))
+                        sets.setdefault(case, []).append(queue.pop())
     return sets
 
 
 class _Pool:
-    """A stratum's unused controls, queued by profile, since most have many equals."""
+    """A stratum's controls, queued by profile, since most have many equals."""
 
     def __init__(
         self, profiles: np.ndarray, controls: np.ndarray, rng: np.random.Generator
@@ -66,23 +68,23 @@ class _Pool:
         self._queues: list[list[int]] = [[] for _ in self._kinds]
         for control, kind in zip(controls.tolist(), kind_of.ravel().tolist(), strict=True):
             self._queues[kind].append(control)
+        self._members = [np.array(queue) for queue in self._queues]
 
     def nearest(
         self, case: int, ceilings: np.ndarray, year: float, rules: Rules
-    ) -> Iterator[tuple[int, list[int], int]]:
-        """The best control left, again and again: its mismatches, queue and place there."""
-        length = _SHORTLIST
+    ) -> Iterator[tuple[int, list[int]]]:
+        """The best control left, again and again: its mismatches, and the queue that it ends."""
+        length, own = _SHORTLIST, dict[int, list[int]]()
         while True:
             shortlist = self._ranked(self._profiles[case], ceilings, year, rules.caliper, length)
             for kind, mismatches in shortlist:
-                queue = self._queues[kind]
-                while True:
-                    places = (
-                        n for n in reversed(range(len(queue))) if rules.may_serve(case, queue[n])
-                    )
-                    if (place := next(places, None)) is None:
-                        break
-                    yield mismatches, queue, place
+                if rules.at_risk and kind not in own:
+                    members = self._members[kind]
+                    members = members[rules.at_risk(case, members)]
+                    own[kind] = self._rng.permutation(members)[: rules.ratio].tolist()
+                queue = own.get(kind, self._queues[kind])
+                while queue:
+                    yield mismatches, queue
             if len(shortlist) < length:
                 return
             length *= 8

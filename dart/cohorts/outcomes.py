@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dart.cohorts.conditions import BITS, HEARSAY, STROKE
+from dart.cohorts.conditions import BITS, STROKE, UNCONFIRMED
 from dart.cohorts.records import NO_DAY, Records
 from dart.cohorts.visits import Visits
 from dart.errors import InputError
@@ -33,7 +33,8 @@ def stated(records: Records, visits: Visits, column: str) -> Outcomes:
     )
 
 
-def stroke(records: Records, visits: Visits, when: str) -> Outcomes:
+def stroke(records: Records, visits: Visits, when: str, until: np.datetime64) -> Outcomes:
+    """`until` is the last day that the records cover, or NaT if that is not known."""
     events, index = records.events, visits.days
 
     def earliest(chosen: np.ndarray, days: np.ndarray) -> np.ndarray:
@@ -43,23 +44,25 @@ def stroke(records: Records, visits: Visits, when: str) -> Outcomes:
 
     is_stroke, undated = events.bits & BITS[STROKE] > 0, np.isnat(events.days)
     first = earliest(is_stroke, events.days)
-    hearsay = earliest(
-        (events.bits & BITS[HEARSAY] > 0) | (is_stroke & undated),
+    unconfirmed = earliest(
+        (events.bits & BITS[UNCONFIRMED] > 0) | (is_stroke & undated),
         np.where(undated, _ALWAYS, events.days),
     )
     before = first <= index
-    # Hearsay that follows a dated stroke tells of that one. Any other may be of an earlier stroke.
-    doubtful = ~before & ~np.isnat(hearsay) & ~(first <= hearsay)
+    # A report that follows a dated stroke tells of that one. Any other may be of an earlier one.
+    doubtful = ~before & ~np.isnat(unconfirmed) & ~(first <= unconfirmed)
     problems = np.select(
-        [np.isnat(index), doubtful, before & (when == "future")],
+        [np.isnat(index), doubtful, before & (when == "future"), index > until],
         [
             "no visit date",
             "undated, self-reported or late-effect stroke",
             "stroke before the photograph",
+            "photographed after the end of follow-up",
         ],
         "",
     )
-    is_case = before if when == "past" else first > index
+    is_followed = ~(first > np.fmin(records.earliest("lost_date"), until))
+    is_case = before if when == "past" else (first > index) & is_followed
     return Outcomes(
         np.where(problems == "", is_case, np.nan), np.where(is_case, first, NO_DAY), problems
     )

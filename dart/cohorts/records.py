@@ -1,25 +1,30 @@
 """A participant table, reduced to what choosing a cohort needs."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dart.cohorts import events as event_lists
 from dart.cohorts import identifiers
 from dart.cohorts.conditions import COMORBIDITIES, REPORTABLE
-from dart.cohorts.events import LIST_FIELDS, Events, shows_stroke
+from dart.cohorts.event_tables import read_events
+from dart.cohorts.events import HOSPITAL_FIELDS, Events, holds_events, is_stroke_date
 from dart.cohorts.fields import NUMBERS, Field, field_of, standard
 from dart.errors import InputError
 from dart.tables.cells import identifier, plain
 from dart.tables.dates import to_dates
-from dart.tables.table import ID_NAMES
-from dart.tables.wide_tables import WideTable, distinct, each, joined
+from dart.tables.identity import PARTICIPANT_HEADINGS, SITE_HEADINGS, with_sites
+from dart.tables.table import Table, distinct, each, joined
 
 # UK Biobank's marks for an event whose date is not known.
 _PLACEHOLDERS = np.array(
     ["1900-01-01", "1901-01-01", "1902-02-02", "1903-03-03", "1909-09-09", "2037-07-07"], "M8[D]"
 )
+# The same in words, such as "Date is unknown" and "Code has no event date".
+_WORDED_PLACEHOLDER = re.compile(r"\D*(date|unknown|not known)\D*", re.IGNORECASE)
 _DATES = ("date", "death_date", "lost_date")
 NO_DAY = np.datetime64("NaT", "D")
 
@@ -27,9 +32,11 @@ NO_DAY = np.datetime64("NaT", "D")
 class Records:
     """Arrays with one entry per participant, in the table's order."""
 
-    def __init__(self, path: str, also: Sequence[str], events: str | None) -> None:
-        """`also` names further columns to keep."""
-        table = WideTable(path, ID_NAMES)
+    def __init__(
+        self, path: str, also: Sequence[str], events: str | None, known: Collection[str] = ()
+    ) -> None:
+        """`also` names further columns to keep, and `known` the participants of the scores."""
+        table = Table(path, PARTICIPANT_HEADINGS, _describes_people)
         self.path = table.path
         fields = {column: field_of(column) for column in table.names if column}
         self.names = {field.name for field in fields.values()}
@@ -37,15 +44,21 @@ class Records:
         for name in also:
             if variable(name) not in self.names and variable(name) not in COMORBIDITIES:
                 table.need(name)
-        if "icd10" in self.names:
-            self.require("icd10_dates")
+        for name in self.names.intersection(HOSPITAL_FIELDS):
+            self.require(f"{name}_dates")
         wanted = {*NUMBERS, *COMORBIDITIES, "visit", *map(variable, also)}
-        self._read(table, {c: field for c, field in fields.items() if field.name in wanted})
+        hospital_days = self._read(table, {c: f for c, f in fields.items() if f.name in wanted})
+        self.ids = np.array(
+            with_sites(self.identifiers.tolist(), self.sites.tolist(), known), object
+        )
         identifiers.refuse_repeats(self.ids, self.path)
-        self._read_dates()
-        self.has_diagnoses = "icd10" in self.names or events is not None
-        self.has_strokes = self.has_diagnoses or any(map(shows_stroke, self.names))
-        self.strangers = self._add_events(events) if events else 0
+        self.last_hospital_day = NO_DAY
+        self._read_dates(hospital_days)
+        self.has_diagnoses = not self.names.isdisjoint(HOSPITAL_FIELDS) or events is not None
+        self.has_strokes = self.has_diagnoses or any(map(is_stroke_date, self.names))
+        self.strangers = self.unknown_codes = 0
+        if events:
+            self._add_events(events)
 
     def require(self, name: str, advice: str = "") -> None:
         if name not in self.names:
@@ -73,38 +86,37 @@ class Records:
         }
         return dict(sorted(dates.items()))
 
-    def follow_up_ends(self) -> np.ndarray:
-        """NaT while it goes on. An end of unknown date counts as long past."""
-        ends = [days for field, days in self._days.items() if field.name != "date"]
+    def earliest(self, name: str) -> np.ndarray:
+        """Of death or of loss. NaT for none; one of unknown date counts as long past."""
+        ends = [days for field, days in self._days.items() if field.name == name]
         return np.fmin.reduce([np.full(len(self.ids), NO_DAY), *ends])
 
-    def _read(self, table: WideTable, fields: dict[str, Field]) -> None:
+    def _read(self, table: Table, fields: dict[str, Field]) -> list[pa.Array]:
+        """Gives the dates of the hospital records, as text."""
         if len(set(fields.values())) < len(fields):
             same = [c for c in fields if list(fields.values()).count(fields[c]) > 1]
             raise InputError(f"{self.path}: the columns {same[0]!r} and {same[1]!r} hold one thing")
-        listed = {c: f for c, f in fields.items() if f.name in LIST_FIELDS or shows_stroke(f.name)}
-        single = [table.key, *(column for column in fields if column not in listed)]
-        batches, pieces, start = [], [], 0
-        for batch in table.batches(list(fields)):
-            piece = event_lists.in_batch(batch, listed)
+        single = [column for column, field in fields.items() if not holds_events(field.name)]
+        site = table.find(*SITE_HEADINGS)
+        kept = [table.key, *single, *filter(None, [site])]
+        batches, pieces, hospital_days, start = [], [], list[pa.Array](), 0
+        for batch in table.batches([*fields, *kept]):
+            piece, days = event_lists.in_batch(batch, fields)
             pieces.append(piece._replace(rows=piece.rows + start))
-            batches.append({column: batch[column] for column in single})
+            hospital_days = [pc.unique(pa.concat_arrays([*hospital_days, *days]))] if days else []
+            batches.append({column: batch[column] for column in kept})
             start += len(batch[table.key])
         columns = joined(batches)
-        self.ids = each(columns[table.key], identifier)
-        self._cells = {fields[column]: columns[column] for column in single[1:]}
+        self.identifiers = each(columns[table.key], identifier)
+        self.sites = each(columns[site], identifier) if site else np.full(start, "", object)
+        self._cells = {fields[column]: columns[column] for column in single}
         self.events: Events = event_lists.joined(pieces)
+        return hospital_days
 
-    def _read_dates(self) -> None:
-        """All at once, so that any one of them can settle the order of day and month."""
+    def _read_dates(self, hospital_days: list[pa.Array]) -> None:
         fields = [field for field in self._cells if field.name in _DATES]
-        columns = [
-            *(self._cells[field] for field in fields),
-            pa.array(self.events.days, pa.string()),
-        ]
-        *own, event_days = np.split(
-            _days(pa.concat_arrays(columns), self.path),
-            np.cumsum([len(c) for c in columns[:-1]]).astype(int),
+        *own, event_days = self._parsed(
+            [self._cells[field] for field in fields], self.events, hospital_days, self.path
         )
         self._days = {
             field: _known(days)
@@ -112,31 +124,47 @@ class Records:
             else np.where(np.isin(days, _PLACEHOLDERS), _PLACEHOLDERS[0], days)
             for field, days in zip(fields, own, strict=True)
         }
-        event_days = _known(event_days)
         for visit, days in self.visit_dates().items():
             reported = self.events.visits == visit
             event_days[reported] = days[self.events.rows[reported]]
         self.events = self.events._replace(days=event_days)
 
-    def _add_events(self, path: str) -> int:
-        """Gives how many of that table's participants are not in this one."""
-        events, people = event_lists.read_events(path)
-        places = identifiers.places_among(self.ids, people, self.path, path)
-        rows, days = places[events.rows], _known(_days(pa.array(events.days, pa.string()), path))
-        known = rows >= 0
-        added = event_lists.in_hospital(rows[known], events.bits[known], days[known])
+    def _add_events(self, path: str) -> None:
+        table = read_events(path, self.ids)
+        places = identifiers.places_among(self.ids, table.people, self.path, path)
+        (days,) = self._parsed([], table.events, table.hospital_days, path)
+        rows = places[table.events.rows]
+        added = event_lists.dated(rows, table.events.bits * (rows >= 0), days)
         self.events = Events(*map(np.concatenate, zip(self.events, added, strict=True)))
-        return int((places < 0).sum())
+        strangers = {name for name, place in zip(table.people, places, strict=True) if place < 0}
+        self.strangers, self.unknown_codes = len(strangers - {""}), table.unknown_codes
+
+    def _parsed(
+        self, columns: list[pa.Array], events: Events, hospital_days: list[pa.Array], path: str
+    ) -> list[np.ndarray]:
+        """The days of each column, and of the events. Notes the last hospital day on the way.
+
+        A file's dates are read at once, so that any one can settle the order of day and month.
+        """
+        columns = [*columns, pa.array(events.days, pa.string())]
+        texts, places = distinct(pa.concat_arrays([*columns, *hospital_days]))
+        unknown = str(_PLACEHOLDERS[0])
+        texts = [unknown if _WORDED_PLACEHOLDER.fullmatch(text) else text for text in texts]
+        *own, event_days, hospital = np.split(
+            to_dates(texts, path)[places], np.cumsum(list(map(len, columns)))
+        )
+        past = _known(hospital[hospital <= np.datetime64("today")])
+        self.last_hospital_day = np.fmax.reduce(past, initial=self.last_hospital_day)
+        return [*own, _known(event_days)]
+
+
+def _describes_people(names: list[str]) -> bool:
+    return not {field_of(name).name for name in names}.isdisjoint(("age", "sex", "birth_year"))
 
 
 def variable(column: str) -> str:
     """dart's name for a column that the user names."""
     return field_of(plain(column)).name
-
-
-def _days(cells: pa.Array, path: str) -> np.ndarray:
-    texts, places = distinct(cells)
-    return to_dates(texts, path)[places]
 
 
 def _known(days: np.ndarray) -> np.ndarray:

@@ -9,10 +9,13 @@ import pyarrow as pa
 
 from dart.cohorts.balance import balance, unbalanced
 from dart.cohorts.eligibility import PAPERS_VARIABLES, WITHDRAWN, Candidates
+from dart.cohorts.events import DEATH_FIELDS, is_stroke_date
 from dart.cohorts.matching import EXACT, Rules, match
+from dart.cohorts.records import NO_DAY
 from dart.cohorts.stored import FIXED_COLUMNS
 from dart.errors import InputError
 from dart.settings.cohort import CohortInMemory
+from dart.tables.withdrawals import Withdrawn
 
 Sets = dict[int, list[int]]
 STATUSES = ("case", "non-case", "unknown")
@@ -23,12 +26,13 @@ class Selection:
     cohort: pa.Table
     excluded: pa.Table
     summary: dict[str, Any]  # aggregates only
+    withdrawn: Withdrawn
 
 
 def select(settings: CohortInMemory) -> Selection:
     pool = Candidates(settings)
     cases, controls = pool.eligible(is_case=True), pool.eligible(is_case=False)
-    rules = Rules(settings.ratio, settings.caliper, settings.seed, pool.may_serve())
+    rules = Rules(settings.ratio, settings.caliper, settings.seed, pool.at_risk())
     sets, differences = _balanced_sets(pool, cases, controls, rules)
     members = [[case, *sets[case]] for case in cases.tolist() if case in sets]
     reasons, records = pool.reasons.copy(), pool.records
@@ -44,7 +48,13 @@ def select(settings: CohortInMemory) -> Selection:
     summary = {
         "cases": len(sets),
         "controls": sum(map(len, sets.values())),
+        "participants": len(np.unique(np.concatenate(members))),
         "eligible_cases": len(cases),
+        "risk_sets": rules.at_risk is not None,
+        "until": None if np.isnat(pool.until) else str(pool.until),
+        "stroke_sources": [] if settings.case else _stroke_sources(records.names, settings),
+        "unknown_codes": records.unknown_codes,
+        "scores_edited": bool(pool.scores and pool.scores.is_edited),
         "matched_on": list(pool.matched),
         "not_in_table": [] if settings.match else lacking,
         "follow_up_assumed": settings.when == "future" and not has_ends,
@@ -57,9 +67,19 @@ def select(settings: CohortInMemory) -> Selection:
     }
     listed = (reasons != "") & (reasons != WITHDRAWN)
     excluded = [pa.array(values[listed], pa.string()) for values in (records.ids, status, reasons)]
-    return Selection(
-        _table(members, pool), pa.table(excluded, ["participant", "status", "reason"]), summary
-    )
+    excluded_table = pa.table(excluded, ["participant", "status", "reason"])
+    return Selection(_table(members, pool), excluded_table, summary, pool.withdrawn)
+
+
+def _stroke_sources(names: set[str], settings: CohortInMemory) -> list[str]:
+    sources = {
+        "hospital ICD-10 codes": "icd10" in names,
+        "hospital ICD-9 codes": "icd9" in names,
+        "causes of death": not names.isdisjoint(DEATH_FIELDS),
+        "recorded stroke dates": any(map(is_stroke_date, names)),
+        "a table of coded events": settings.events is not None,
+    }
+    return [words for words, is_used in sources.items() if is_used]
 
 
 def _balanced_sets(
@@ -71,9 +91,10 @@ def _balanced_sets(
         sets = match(pool.matched, cases, controls, replace(rules, strict=strict))
         if not sets:
             shared = ", ".join(name for name in EXACT if name in pool.matched)
+            ages = f" within {rules.caliper:g} years" if "age" in pool.matched else ""
             raise InputError(
-                f"too few cases: none of the {len(cases):,} has a control of the same {shared} "
-                f"within {rules.caliper:g} years"
+                f"too few cases: none of the {len(cases):,} has a control of the same "
+                f"{shared}{ages}"
             )
         options.append((sets, balance(pool.covariates, pool.matched, cases, controls, sets)))
         if not unbalanced(options[-1][1]):
@@ -90,17 +111,13 @@ def _table(members: list[list[int]], pool: Candidates) -> pa.Table:
         return pa.array(values[rows], from_pandas=True)
 
     numbers = pa.array(np.arange(1, len(members) + 1).repeat(list(map(len, members))))
-    rest = (
-        visits.names,
-        visits.days,
-        pool.outcomes.days,
-        *visits.images.values(),
-        *pool.covariates.values(),
-    )
+    is_case = np.array([place == 0 for own in members for place in range(len(own))])
     columns = [
         column(pool.records.ids),
-        column(pool.outcomes.status == 1),
+        pa.array(is_case),
         numbers,
-        *map(column, rest),
+        *map(column, (visits.names, visits.days)),
+        pa.array(np.where(is_case, pool.outcomes.days[rows], NO_DAY), from_pandas=True),
+        *map(column, (*visits.images.values(), *pool.covariates.values())),
     ]
     return pa.table(columns, [*FIXED_COLUMNS, *pool.covariates])

@@ -35,14 +35,21 @@ def choose_visits(records: Records, scores: ScoreTable | None, good_only: bool) 
     visits = Visits(numbers, names, days, images, np.full(count, "", object))
     if scores is None:
         return visits
+    scores.refuse_unexplained_folders()
+    scores.name_as(records.ids)
     people = list(dict.fromkeys(scores.participants))
     rows = identifiers.places_among(records.ids, people, records.path, scores.path)
     visits.strangers = int((rows < 0).sum())
     visits.problems[:] = "no photograph"
     visits.problems[rows[rows >= 0]] = "no good photograph" if good_only else "no usable photograph"
     taken = sittings(scores, good_only, respelled(scores.visits, scores.path))
+    sites = {site.casefold() for site in records.sites} - {""}
     for person, row in zip(people, rows.tolist(), strict=True):
         for name, sitting in taken.get(person, {}).items() if row >= 0 else ():
+            site = scores.sites[min(sitting.values())].casefold()
+            if site in sites and records.sites[row].casefold() not in (site, ""):
+                visits.problems[row] = "the photograph is from another site"
+                continue
             if _settle(visits, row, name, dates if records.is_biobank else None):
                 visits.problems[row] = ""
                 for eye, image in sitting.items():

@@ -8,11 +8,12 @@ from typing import IO, Self
 
 import numpy as np
 
-from dart.errors import UnusableImageError
+from dart.errors import UnreadableError, UnusableImageError, is_shortage
 from dart.images.photograph import Photograph
 from dart.images.retina import Retina
-from dart.tables.identity import Identity
+from dart.tables.identity import NOBODY, Identity
 
+UNOPENED = "the file could not be opened"
 _LENGTH = struct.Struct("<Q")
 
 
@@ -27,32 +28,53 @@ class Cut:
     circles: dict[int, Retina] = field(default_factory=dict)
     shape: tuple[int, int] = (0, 0)
     path: str = ""
+    is_final: bool = True  # false if the cause lay outside the file's bytes
 
     @classmethod
     def of(cls, contents: bytes | np.ndarray, sizes: Sequence[int]) -> Self:
-        identity = Identity()
+        """Without `sizes`, only the header is read."""
+        identity, shape = Identity(), (0, 0)
         try:
             photograph = Photograph(contents)
             identity = photograph.identity
+            if sizes:
+                shape = photograph.shape(sizes[0])
             crops = {size: photograph.crop(size) for size in sizes}
         except UnusableImageError as error:
-            return cls(error.status, str(error), identity)
+            return cls(error.status, str(error), identity, shape=shape)
+        except Exception as error:
+            if not is_shortage(error):
+                raise
+            return cls.failed("not enough memory to decode the file", identity)
         circles = {size: photograph.retina(size) for size in sizes}
-        return cls("ok", None, identity, crops, circles, photograph.shape())
+        return cls("ok", None, identity, crops, circles, shape)
+
+    @classmethod
+    def failed(cls, reason: str, identity: Identity = NOBODY) -> Self:
+        """A row for this run only."""
+        return cls(UnreadableError.status, reason, identity, is_final=False)
 
     def write(self, file: IO[bytes]) -> None:
         circles = [(size, one.x, one.y, one.radius) for size, one in self.circles.items()]
-        header = [self.status, self.reason, self.identity, circles, self.shape, self.path]
+        header = [
+            self.status,
+            self.reason,
+            self.identity,
+            circles,
+            self.shape,
+            self.path,
+            self.is_final,
+        ]
         write_message(file, json.dumps(header).encode())
         for size in self.circles:
             write_message(file, self.crops[size].data.cast("B"))
 
     @classmethod
     def read(cls, file: IO[bytes]) -> Self:
-        status, reason, identity, found, shape, path = json.loads(read_message(file))
+        status, reason, identity, found, shape, *rest = json.loads(read_message(file))
         circles = {size: Retina(*circle) for size, *circle in found}
         crops = {n: np.frombuffer(read_message(file), np.uint8).reshape(n, n, 3) for n in circles}
-        return cls(status, reason, Identity(*identity), crops, circles, tuple(shape), path)
+        return cls(status, reason, Identity(*identity), crops, circles, tuple(shape), *rest)
 
 
 def write_message(file: IO[bytes], data: bytes | memoryview) -> None:

@@ -5,12 +5,13 @@ import json
 import os
 import signal
 import sys
+import traceback
 from contextlib import suppress
 
 import cv2
 
-from dart.errors import DartError
-from dart.images.cutting import Cut, read_message, write_message
+from dart.errors import DartError, InputError
+from dart.images.cutting import UNOPENED, Cut, read_message, write_message
 from dart.storage import files
 
 
@@ -27,15 +28,33 @@ def main() -> None:
             path, sizes, seconds = json.loads(read_message(requests))
             data = read_message(requests)
             try:
-                data = files.read(path) if path else data
-            except DartError as error:
-                write_message(answers, json.dumps(error.as_data()).encode())
+                cut = _cut(path or data, sizes, seconds)
+            except Exception as error:
+                known = error if isinstance(error, DartError) else _own_fault(error, path)
+                write_message(answers, json.dumps(known.as_data()).encode())
                 continue
-            _die_after(seconds)
-            cut = Cut.of(data, sizes)
-            _die_after(0)
             write_message(answers, b"")
             cut.write(answers)
+
+
+def _cut(file: str | bytes, sizes: list[int], seconds: float) -> Cut:
+    try:
+        data = files.read(file) if isinstance(file, str) else file
+    except (InputError, MemoryError) as error:
+        return Cut.failed(f"{UNOPENED} ({str(error).rpartition(': ')[2] or 'not enough memory'})")
+    _die_after(seconds)
+    try:
+        return Cut.of(data, sizes)
+    finally:
+        _die_after(0)
+
+
+def _own_fault(error: Exception, path: str | None) -> DartError:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return DartError(
+        f"a fault in dart itself, on {path or 'a photograph'}: {error!r} at "
+        f"{os.path.basename(place.filename)}, line {place.lineno}"
+    )
 
 
 def _die_after(seconds: float) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, cast
 
-from dart.errors import DartError, UnreadableError
+from dart.errors import DartError
 from dart.images.cutting import Cut, read_message, write_message
 from dart.storage import files
 
@@ -40,7 +40,7 @@ class _Decoder:
         self._is_ready = False
 
     def cut(self, file: bytes | str, sizes: Sequence[int], seconds: float) -> Cut | DartError:
-        """The error is one of reading the path, which leaves the decoder fit for use."""
+        """An error of the disk or of dart's own leaves the decoder fit for use."""
         self._is_ready = self._is_ready or read_message(self._answers) == b"ready"
         path, data = (file, b"") if isinstance(file, str) else (None, file)
         write_message(self._requests, json.dumps([path, sizes, seconds]).encode())
@@ -93,7 +93,7 @@ def cut_safely(file: bytes | str, sizes: Sequence[int]) -> Cut:
         )
     hung = time.monotonic() - start >= seconds
     cause = f"decoding took over {seconds:g} s" if hung else "the file crashed the decoder"
-    return Cut(UnreadableError.status, cause)
+    return Cut.failed(cause)
 
 
 def _take() -> _Decoder:

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from dart.errors import UngradableError
+from dart.images import jpeg
 from dart.images.crop import OVERSAMPLING, crop
-from dart.images.decode import decode, jpeg_reduction, plain_jpeg_size
+from dart.images.decode import decode
 from dart.images.pixels import as_rgb
 from dart.images.retina import Retina, find_retina
 from dart.images.signatures import is_dicom
@@ -36,7 +37,7 @@ class Photograph:
 
     @cached_property
     def _jpeg_size(self) -> tuple[int, int] | None:
-        return plain_jpeg_size(self._data)
+        return jpeg.plain_size(self._data)
 
     def pixels(self, reduction: int = 1) -> np.ndarray:
         if reduction not in self._pixels:
@@ -45,15 +46,15 @@ class Photograph:
             self._pixels[reduction] = decode(self._data, reduction) if is_file else as_rgb(contents)
         return self._pixels[reduction]
 
-    def shape(self) -> tuple[int, int]:
-        """The upright height and width at full size."""
-        height, width = self.pixels(max(self._pixels, default=1)).shape[:2]
+    def shape(self, size: int) -> tuple[int, int]:
+        """The upright height and width at full size, from the pixels that `crop(size)` needs."""
+        height, width = self.pixels(jpeg.reduction(self._jpeg_size, size * OVERSAMPLING)).shape[:2]
         short, long = sorted(self._jpeg_size or (height, width))
         return (long, short) if height > width else (short, long)
 
     def retina(self, size: int) -> Retina:
         """The circle that `crop(size)` cuts out."""
-        reduction = jpeg_reduction(self._jpeg_size, size * OVERSAMPLING)
+        reduction = jpeg.reduction(self._jpeg_size, size * OVERSAMPLING)
         if reduction not in self._retinas:
             self._retinas[reduction] = find_retina(self.pixels(reduction))
         retina = self._retinas[reduction]
@@ -63,7 +64,7 @@ class Photograph:
 
     def crop(self, size: int) -> np.ndarray:
         retina, wanted = self.retina(size), size * OVERSAMPLING
-        reduction = jpeg_reduction(self._jpeg_size, wanted)
+        reduction = jpeg.reduction(self._jpeg_size, wanted)
         # A wide border can leave too few pixels on the retina itself.
         while reduction > 1 and retina.box(self.pixels(reduction).shape[1])[2] < 0.85 * wanted:
             reduction //= 2

@@ -7,6 +7,7 @@ import numpy as np
 from dart.errors import UnreadableError
 
 MAX_PIXELS = 100_000_000
+_UNDERSHOOT = 0.2
 _INDIRECT = ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV")
 
 
@@ -15,8 +16,19 @@ def as_array(image: Any) -> np.ndarray:
     return np.asarray(image.convert("RGB") if getattr(image, "mode", "") in _INDIRECT else image)
 
 
-def as_rgb(image: Any) -> np.ndarray:
-    """RGB uint8 from grey, RGB or RGBA values: integers of any depth, or floats."""
+def check_range(pixels: np.ndarray) -> None:
+    """Interpolation undershoots a little. More is a picture standardised for some network."""
+    if pixels.dtype.kind in "if" and pixels.size:
+        low, high = (one.reduce(pixels, axis=None) for one in (np.fmin, np.fmax))
+        if -np.inf < low < -_UNDERSHOOT * max(0, high):
+            raise UnreadableError(f"pixels run from 0 to 1, or to 255 or more, not from {low:.2g}")
+
+
+def as_rgb(image: Any, white: int | None = None) -> np.ndarray:
+    """RGB uint8 from grey, RGB or RGBA values: integers of any depth, or floats.
+
+    `white` is the largest value that a file's header allows.
+    """
     pixels = as_array(image)
     if pixels.ndim == 2:
         pixels = pixels[..., None]
@@ -28,7 +40,8 @@ def as_rgb(image: Any) -> np.ndarray:
     ):
         raise UnreadableError(f"an image has shape (height, width, 3), not {pixels.shape}")
     check_size(*pixels.shape[:2])
-    colour = _to_bytes(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1])
+    check_range(pixels)
+    colour = _to_bytes(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1], white)
     if pixels.shape[2] in (2, 4):
         opaque = pixels[..., -1:] > 0
         colour = colour * opaque if opaque.any() else colour
@@ -40,13 +53,19 @@ def check_size(height: int, width: int) -> None:
         raise UnreadableError(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels")
 
 
-def _to_bytes(values: np.ndarray) -> np.ndarray:
-    if values.dtype == np.uint8:
+def _to_bytes(values: np.ndarray, white: float | None) -> np.ndarray:
+    if values.dtype == np.uint8 and white in (None, 255):
         return values
     if values.dtype == np.uint16 and values.size > 2**16:  # a table needs no copy in floats
-        return _to_bytes(np.arange(int(values.max()) + 1))[values]
+        return _to_bytes(np.arange(2**16), white or _white_of(values))[values]
     values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-    # Cameras put 10 to 14 bits in a 16-bit file, so the depth in use comes from the values.
+    return np.clip(values * (255 / (white or _white_of(values))) + 0.5, 0, 255).astype(np.uint8)
+
+
+def _white_of(values: np.ndarray) -> int:
+    """Cameras put 10 to 14 bits in a 16-bit file, so the depth in use comes from the values."""
     peak = float(values.max())
-    white = 1 if peak <= 1.5 else 2 ** max(8, int(peak).bit_length()) - 1
-    return np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8)
+    usual = float(np.quantile(values[::4, ::4], 0.999))
+    if peak > 8 * usual > 8 * 255:  # a hot pixel or a mark, far above the picture itself
+        peak = float(values.max(where=values <= 2 * usual, initial=0))
+    return 1 if peak <= 1.5 else 2 ** max(8, int(peak).bit_length()) - 1

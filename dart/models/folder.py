@@ -11,6 +11,7 @@ import numpy as np
 
 from dart.errors import InputError
 from dart.storage import files, formats
+from dart.storage.outputs import Outputs
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
@@ -100,7 +101,20 @@ def _shipped(kind: Kind) -> Model:
     return load(str(SHIPPED / kind))
 
 
+def contents(folder: str, model: Model) -> dict[str, bytes]:
+    """The folder's files, with the card last."""
+    named = {WEIGHTS: model.weights, GRAPH: model.graph, CARD: files.as_json(asdict(model.card))}
+    return {files.join(folder, name): data for name, data in named.items()}
+
+
 def save(folder: str, model: Model) -> None:
-    files.write(files.join(folder, WEIGHTS), model.weights)
-    files.write(files.join(folder, GRAPH), model.graph)
-    files.write_json(files.join(folder, CARD), asdict(model.card))
+    for path, data in contents(folder, model).items():
+        files.write(path, data)
+
+
+def adopt(outputs: Outputs, folder: str) -> None:
+    """Record a folder that has no receipt, as of 0.4.0, by the digests in its card."""
+    if card := formats.read_record(path := files.join(folder, CARD)):
+        outputs.record(path, sha256(files.as_json(card)).hexdigest())
+        for name in WEIGHTS, GRAPH:
+            outputs.record(files.join(folder, name), card.get("sha256", {}).get(name, ""))

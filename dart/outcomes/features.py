@@ -12,7 +12,7 @@ from dart.cohorts.images import EYES, Sitting, sittings
 from dart.cohorts.stored import Cohort
 from dart.errors import InputError
 from dart.scoring.estimators import timm_column
-from dart.scoring.stored import ScoreTable
+from dart.scoring.stored import METHODS_UNRECORDED, ScoreTable
 from dart.vessels.traits import TRAITS
 
 Joining = Literal["mean", "product"]
@@ -63,7 +63,11 @@ def describe(block: str, scores: ScoreTable, covariates: Covariates) -> dict[str
     if block != "quality" and not (names and names[0] in scores):
         advice = "`dart score`" if block == "traits" else f"`dart score --add {block}`"
         raise InputError(f"{scores.path} has no {block} column: make it with {advice}")
-    return {"weights": {name: scores.weights.get(name, {}).get("hash") for name in names}}
+    made = {name: scores.weights.get(name, {}) for name in names}
+    return {
+        "weights": {name: one.get("hash") for name, one in made.items()},
+        "methods": {name: one.get("methods") for name, one in made.items()},
+    }
 
 
 def build(
@@ -90,6 +94,13 @@ def build(
             raise InputError(
                 f"{scores.path}: {name!r} {fault} weights, and the classifier needs "
                 f"{expected[:12]}: score with --model and the folders in its `weights`"
+            )
+        methods = description.get("methods", {}).get(name, METHODS_UNRECORDED)
+        if expected and (theirs := scores.weights[name]["methods"]) != methods:
+            raise InputError(
+                f"{scores.path}: {name!r} was computed by version {theirs} of dart's "
+                f"methods, and the classifier's by version {methods}: score the "
+                "photographs and tune with one release"
             )
     if block == "quality":
         means = scores.numbers(names)[rows].mean(axis=1).T if names else []
@@ -122,6 +133,9 @@ def rows_of(sitting: Sitting) -> list[int]:
 
 def with_images(cohort: Cohort, scores: ScoreTable) -> tuple[Cohort, np.ndarray]:
     """The sets that the scores cover, and each member's two rows there."""
+    if (cohort.images == "").all():
+        scores.refuse_unexplained_folders()
+    scores.name_as(cohort.participants)
     people = list(dict.fromkeys(scores.participants))
     identifiers.places_among(cohort.participants, people, cohort.path, scores.path)
     taken = sittings(scores)
@@ -146,5 +160,5 @@ def with_images(cohort: Cohort, scores: ScoreTable) -> tuple[Cohort, np.ndarray]
         )
 
     rows = np.array(list(map(find, cohort.participants, cohort.visits, cohort.images)))
-    covered = cohort.only(rows[:, 0] >= 0)
-    return covered, rows[np.isin(cohort.participants.astype(str), covered.participants.astype(str))]
+    covered = cohort.whole(rows[:, 0] >= 0)
+    return cohort[covered], rows[covered]

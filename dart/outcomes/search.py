@@ -5,7 +5,9 @@ So results are the same in one process, on Ray Tune, and after resuming.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 from dart.outcomes import trees
 from dart.outcomes.features import Features
 from dart.outcomes.folds import Sample, assign
-from dart.storage import files
+from dart.storage import files, formats
 
 INNER_FOLDS = 3
 _SPACE = {
@@ -86,14 +88,17 @@ class Problem:
 
 class Search:
     def __init__(
-        self, feature_set: str, fold: int, trials: int, seed: int, path: str | None
+        self, feature_set: str, fold: int, trials: int, seed: int, path: str | None, run: str = ""
     ) -> None:
-        """Finished trials are kept as JSON at `path`."""
+        """Finished trials are kept as JSON at `path`. Only whole ones of this `run` count."""
         self._names = {"set": feature_set, "fold": fold}
         self._fold, self._wanted, self._seed, self._path = fold, trials, seed, path
-        self.trials: list[Trial] = (
-            json.loads(files.read(path)) if path and files.exists(path) else []
-        )
+        self._run = run
+        self.trials: list[Trial] = []
+        if path and files.exists(path):
+            with suppress(ValueError, TypeError):
+                stored = takewhile(formats.is_sealed, json.loads(files.read(path)))
+                self.trials = [one for one in stored if one["run"] == run]
 
     @property
     def left(self) -> int:
@@ -115,9 +120,9 @@ class Search:
         return float(np.median([sum(losses[:folds]) for losses in reached]))
 
     def tell(self, trial: Trial) -> None:
-        self.trials.append(trial)
+        self.trials.append(formats.sealed(trial | {"run": self._run}))
         if self._path:
-            files.write_json(self._path, self.trials)
+            files.write(self._path, json.dumps(self.trials).encode())
 
     def best(self) -> Trial:
         whole = [trial for trial in self.trials if len(trial["losses"]) == INNER_FOLDS]

@@ -3,53 +3,95 @@
 from importlib.metadata import version
 from typing import Any
 
+from dart.cohorts.matching import EXACT
 from dart.outcomes.discrimination import CROSS_VALIDATION_VARIANCE
+from dart.outcomes.features import blocks_of
 from dart.outcomes.search import INNER_FOLDS
 
-_REFERENCES = (
-    "References. Engelmann et al. (2022), Deep Approximation of Retinal Traits (DART). "
-    "Coronado et al. (2021), vasculature embeddings for stroke. Stosic and Stosic (2006), "
-    "multifractal analysis of retinal vessels. Ke et al. (2017), LightGBM. "
-    "Akiba et al. (2019), Optuna."
-)
+_REFERENCES = {
+    "Engelmann": "Engelmann et al. (2022), Deep Approximation of Retinal Traits (DART).",
+    "Coronado": "Coronado et al. (2021), vasculature embeddings for stroke.",
+    "Stosic": "Stosic and Stosic (2006), multifractal analysis of retinal vessels.",
+    "Ke et": "Ke et al. (2017), LightGBM.",
+    "Akiba": "Akiba et al. (2019), Optuna.",
+}
 
 
 def methods(metrics: dict[str, Any], made: dict[str, Any]) -> list[str]:
-    weights = ", ".join(f"{model} {digest[:12]}" for model, digest in metrics["weights"].items())
-    features = (
-        f"The analysis used dart {metrics['dart']} (weights: {weights or 'not recorded'}). It "
-        "estimates vessel traits after Engelmann et al. (2022), among them the sandbox fractal "
-        "dimension (Stosic and Stosic, 2006), and embeddings after Coronado et al. (2021)."
-    )
-    overlap = f", times {CROSS_VALIDATION_VARIANCE} for the overlap between training folds"
-    statistics = (
-        "Intervals are normal, with the variance from 1,000 resamples of matched sets"
-        + overlap * (metrics["method"]["recipe"] != "external")
-        + ". Odds ratios are from conditional logistic regression on the mean of both eyes, per SD "
-        "in this cohort, with no correction for the number of traits."
-    )
-    sentences = _cohort(made), features, _classifier(metrics), statistics
-    return [" ".join(filter(None, sentences)), _REFERENCES]
+    cohort = _cohort(made) if made and "cohort" not in metrics["edited"] else []
+    text = " ".join([*cohort, *_features(metrics), _classifier(metrics), *_statistics(metrics)])
+    cited = [reference for name, reference in _REFERENCES.items() if name in text]
+    return [text, " ".join(["References.", *cited])] if cited else [text]
 
 
-def _cohort(made: dict[str, Any]) -> str:
-    if not made:
-        return ""
-    settings = made["settings"]
-    stroke = "stroke (ICD-10 I60, I61, I63 or I64, or a derived stroke date)"
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def _cohort(made: dict[str, Any]) -> list[str]:
+    settings, matched, sources = made["settings"], made["matched_on"], made.get("stroke_sources")
     cases = {
-        "past": f"a {stroke} by the photograph's date",
-        "future": f"a first {stroke} after the photograph",
+        "past": "a stroke by the photograph's date",
+        "future": "a first stroke after the photograph",
     }
     outcome = f"the outcome {settings['case']}" if settings["case"] else cases[settings["when"]]
     ages = " aged {} to {}".format(*settings["age"]) if settings["age"] else ""
-    return (
-        f"Cases were participants{ages} with {outcome}. Each was matched without replacement to "
-        f"up to {settings['ratio']} nearest controls on {', '.join(made['matched_on'])}: exactly "
-        f"on any of sex, visit and centre, and within {settings['caliper']:g} years on age."
-        + " Only photographs that passed the quality gate were used."
-        * settings["good_only"]
+    sentences = [f"Cases were participants{ages} with {outcome}."]
+    if sources:
+        sentences.append(
+            "Stroke was subarachnoid or intracerebral haemorrhage, cerebral infarction or "
+            f"unspecified stroke (I60, I61, I63 or I64 in ICD-10), as found in {_listed(sources)}."
+        )
+    if made.get("until"):
+        sentences.append(f"Follow-up ended on {made['until']}.")
+    rules = [f"exactly on {_listed([name for name in EXACT if name in matched])}"]
+    if "age" in matched:
+        rules.append(f"within {settings['caliper']:g} years on age")
+    if rest := [name for name in matched if name not in (*EXACT, "age")]:
+        rules.append(f"as closely as possible on {_listed(rest)}")
+    drawn = "from those at risk on its date" if made.get("risk_sets") else "without replacement"
+    sentences.append(
+        f"Each case was matched to up to {settings['ratio']} controls, drawn {drawn}: "
+        f"{'; '.join(rules)}."
     )
+    if made.get("risk_sets"):
+        sentences.append(
+            "A control could serve again, or become a case later. Classifiers kept one row for "
+            "each participant, which for a case was its own."
+        )
+    if settings["good_only"]:
+        sentences.append("Only photographs with a quality score of 0.5 or more were used.")
+    return sentences
+
+
+def _features(metrics: dict[str, Any]) -> list[str]:
+    blocks = {block for name in metrics["features"] for block in blocks_of(name)}
+    weights = ", ".join(f"{model} {digest[:12]}" for model, digest in metrics["weights"].items())
+    sentences = [
+        f"The analysis used dart {metrics['dart']} (weights: {weights or 'not recorded'})."
+    ]
+    if "scores" in metrics["edited"]:
+        sentences.append("The scores were edited after those weights had given them.")
+    if "traits" in metrics["weights"] and ("traits" in blocks or metrics["odds_ratios"]):
+        sentences.append("Vessel traits were estimated after Engelmann et al. (2022).")
+        if "fd" in metrics["odds_ratios"]:
+            sentences.append("Fractal dimension is the sandbox one (Stosic and Stosic, 2006).")
+    if "embedding" in blocks:
+        sentences.append("Vessel embeddings follow Coronado et al. (2021).")
+    if networks := sorted(one.removeprefix("timm:") for one in blocks if one.startswith("timm:")):
+        sentences.append(f"CNN features came from {_listed(networks)}, with frozen weights.")
+    return sentences
+
+
+def _statistics(metrics: dict[str, Any]) -> list[str]:
+    intervals = "Intervals are normal, with the variance from 1,000 resamples of matched sets"
+    if metrics["method"]["recipe"] != "external":
+        intervals += f", times {CROSS_VALIDATION_VARIANCE} for the overlap between training folds"
+    odds = (
+        "Odds ratios are from conditional logistic regression on the mean over a participant's "
+        "eyes, per SD in this cohort, with no correction for the number of traits."
+    )
+    return [f"{intervals}.", odds] if metrics["odds_ratios"] else [f"{intervals}."]
 
 
 def _classifier(metrics: dict[str, Any]) -> str:
@@ -74,6 +116,5 @@ def _classifier(metrics: dict[str, Any]) -> str:
     return (
         f"{shared} The eyes' features were multiplied, and {trees} was trained at a rate of 0.05 "
         "with 21 leaves, until 30 rounds brought no gain on sets held out from the training fold."
-        + networks
-        * any("timm:" in name for name in metrics["features"])
+        + (networks if any("timm:" in name for name in metrics["features"]) else "")
     )

@@ -26,7 +26,7 @@ def report(table: pa.Table, thumbnails: Callable[[list[int]], list[np.ndarray | 
     numbers = {
         name: values
         for name, values in rows.items()
-        if values.dtype.kind == "f" and np.isfinite(values).any()
+        if pa.types.is_floating(table[name].type) and np.isfinite(values).any()
     }
     page = Page(TITLE)
     page.notice(

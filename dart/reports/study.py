@@ -19,6 +19,17 @@ def headline_rows(metrics: dict[str, Any]) -> list[tuple[str, ...]]:
     return [(name, *_intervals(one, ".3f")) for name, one in metrics["features"].items()]
 
 
+def cautions(metrics: dict[str, Any]) -> list[str]:
+    lines = [f"The {name} table has been edited since dart wrote it." for name in metrics["edited"]]
+    rows = metrics["odds_ratio_rows"]
+    if (rows["cases"], rows["controls"]) != (metrics["cases"], metrics["controls"]):
+        lines.append(
+            f"Odds ratios use all {rows['cases']:,} cases and {rows['controls']:,} controls of "
+            "the risk sets. Everything else counts each participant once."
+        )
+    return lines
+
+
 def report(
     metrics: dict[str, Any],
     scores: dict[str, np.ndarray],
@@ -30,6 +41,8 @@ def report(
     page = Page("Matched case-control study")
     if metrics["note"]:
         page.notice(metrics["note"])
+    for caution in cautions(metrics):
+        page.notice(caution)
     page.paragraph(
         f"{metrics['cases']:,} cases and {metrics['controls']:,} controls. This page holds "
         "aggregates only. It is for research, not diagnosis."

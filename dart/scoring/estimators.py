@@ -14,14 +14,16 @@ from dart.metrics import logistic
 from dart.models import folder
 from dart.models.folder import Model
 from dart.models.runtime import Runtime, open_runtime
-from dart.scoring.masks import MaskFolder
+from dart.scoring.masks import PICTURE, MaskFolder, draw
+from dart.storage import files
 from dart.vessels import elvd
 from dart.vessels.embedding import EMBEDDING_LENGTH, pool
 from dart.vessels.masks import probability, vessel_mask, visible
 from dart.vessels.traits import MEASURED, TRAITS, measure
 
 Outputs = dict[str, np.ndarray]
-IDENTIFIERS = ("path", "participant", "eye", "visit")
+IDENTIFIERS = ("path", "participant", "eye", "visit", "site")
+SHAPE = ("width", "height")
 OUTCOME = ("status", "reason")
 
 
@@ -32,6 +34,9 @@ class Estimator(ABC):
     hash: str  # of the weights
     size: int  # of the crop
     columns: dict[str, pa.DataType]
+    # Raise this when cropping or measuring moves the values of a photograph that was read well.
+    methods = 2
+    masks: MaskFolder | None = None
     options = ""  # anything else that its rows depend on
     is_slow = True
     judges = False  # whether `values` may raise UngradableError
@@ -59,7 +64,9 @@ class Traits(ModelEstimator):
     def __init__(self, model: Model, estimates: bool = True, judges: bool = False) -> None:
         super().__init__(model)
         card = model.card
-        self._traits = list(card.targets) if estimates else []
+        # A model may well estimate a person's height, which is not the photograph's.
+        names = [f"{one}_estimate" if one in ("site", *SHAPE) else one for one in card.targets]
+        self._traits = names if estimates else []
         self._sd = [f"{self._traits[0]}_sd"] if estimates and "sd" in card.outputs else []
         self.judges, self.is_slow = judges, card.architecture == "paper"
         self.columns = dict.fromkeys(
@@ -88,7 +95,7 @@ class Vessels(ModelEstimator):
         self, model: Model, measured: bool, embedding: bool, masks: MaskFolder | None
     ) -> None:
         super().__init__(model)
-        self._measured, self._embedding, self._masks = measured, embedding, masks
+        self._measured, self._embedding, self.masks = measured, embedding, masks
         names = [*(trait + MEASURED for trait in TRAITS), "elvd"] if measured else []
         self.columns = dict.fromkeys(names, pa.float64())
         if embedding:
@@ -112,8 +119,9 @@ class Vessels(ModelEstimator):
             row["embedding"] = pool(outputs["codes"], mask)
             if row["embedding"] is None:
                 row["reason"] = "no vessels found to measure or embed"
-        if self._masks:
-            row["mask"] = self._masks.save(cut, probability(outputs["logits"], shown))
+        if self.masks:
+            row["mask"] = files.printable(self.masks.path_for(cut.path))
+            row[PICTURE] = draw(cut, probability(outputs["logits"], shown))
         return row
 
 

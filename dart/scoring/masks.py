@@ -9,6 +9,8 @@ from dart.images.crop import uncrop
 from dart.images.cutting import Cut
 from dart.storage import files
 
+PICTURE = "__picture__"  # the column in which a mask travels from the model to its file
+
 
 @dataclass(frozen=True)
 class MaskFolder:
@@ -21,9 +23,11 @@ class MaskFolder:
         below = photograph.removeprefix(self.root.rstrip("/") + "/").removeprefix("s3://")
         return files.join(self.folder, below.lstrip("/") + ".png")
 
-    def save(self, cut: Cut, probability: np.ndarray) -> str:
-        """White on black, in the photograph's own frame."""
-        mask = uncrop(probability, cut.circles[len(probability)], *cut.shape) > 0.5
-        _, data = cv2.imencode(".png", mask.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])
-        files.write(path := self.path_for(cut.path), data.tobytes())
-        return files.printable(path)
+
+def draw(cut: Cut, probability: np.ndarray) -> bytes:
+    """White on black, in the photograph's own frame."""
+    return encode(uncrop(probability, cut.circles[len(probability)], *cut.shape) > 0.5)
+
+
+def encode(mask: np.ndarray) -> bytes:
+    return cv2.imencode(".png", mask.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()

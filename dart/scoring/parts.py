@@ -1,118 +1,177 @@
 """Finished rows, kept in immutable files so that a rerun repeats only unfinished work."""
 
+import io
 import json
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterator, Sequence
 from hashlib import sha256
-from itertools import groupby
-from typing import Any
-from uuid import uuid4
+from itertools import compress, groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dart.errors import DartError, InputError
 from dart.resources import in_threads
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import key
-from dart.storage import files, formats
-from dart.storage.local import UNFINISHED, File
+from dart.scoring.masks import PICTURE
+from dart.scoring.stage import RETRY
+from dart.storage import files, formats, outputs
+from dart.storage.local import File
 from dart.tables.columns import to_column
+from dart.tables.identity import Identity
 
 FORMAT_VERSION = 1
-# Raise this when decoding, cropping or measuring changes what a photograph gives.
-_METHODS_VERSION = 2
-_KEY = "__key__"
+# Raise this when a file may be read differently, or a part holds other columns.
+_READING_VERSION = 3
+_KEY, _ABOUT = "__key__", "__about__"
 _READERS = 8
 
 
 def provenance(estimators: Sequence[Estimator]) -> dict[str, Any]:
     """What a table records about its making. The fingerprint covers all that moves a value."""
     weights = [
-        {"model": one.name, "hash": one.hash, "columns": [*one.columns]} for one in estimators
+        {"model": one.name, "hash": one.hash, "methods": one.methods, "columns": [*one.columns]}
+        for one in estimators
     ]
-    decisive = [_METHODS_VERSION, weights, [one.options for one in estimators]]
-    fingerprint = sha256(json.dumps(decisive).encode()).hexdigest()[:16]
+    fingerprint = formats.fingerprint(
+        [_READING_VERSION, weights, [one.options for one in estimators]]
+    )
     record = formats.header("scores", FORMAT_VERSION)
-    return record | {"fingerprint": fingerprint, "weights": weights}
+    return record | {"fingerprint": fingerprint[:16], "weights": weights}
+
+
+class StoredRow(NamedTuple):
+    """Whose a stored row is, which must be known even once the photograph has gone."""
+
+    key: str
+    path: str
+    stated: Identity
+    header: Identity
+    mask: tuple[str, str] | None  # its path and digest
+
+
+def add(
+    folder: str,
+    sources: Sequence[File],
+    stated: Sequence[Identity],
+    rows: pa.Table,
+    estimators: Sequence[Estimator],
+) -> None:
+    """Any number of workers may add at once. Masks follow the part that vouches for them."""
+    masks = next((one.masks for one in estimators if one.masks), None)
+    about, pictures = [], {}
+    for source, who, picture in zip(sources, stated, rows[PICTURE].to_pylist(), strict=True):
+        mask = None
+        if masks and picture:
+            pictures[path := masks.path_for(source.path)] = picture
+            mask = path, sha256(picture).hexdigest()
+        about.append(json.dumps([source.path, who, mask]))
+    part = rows.drop_columns(PICTURE).append_column(_ABOUT, to_column(about, pa.string()))
+    _write(folder, part.append_column(_KEY, to_column(list(map(key, sources)), pa.string())))
+    in_threads(files.write, pictures, pictures.values(), threads=_READERS)
 
 
 class Parts:
-    """The parts under one fingerprint. Any number of workers may add to them at once."""
+    """The parts under one fingerprint. Each is named by its checksum."""
 
     def __init__(self, root: str, estimators: Sequence[Estimator]) -> None:
         self.root = root
         self.folder = files.join(root, provenance(estimators)["fingerprint"])
+        self._keys: dict[str, list[str]] = {}  # by part; none for a damaged one
+        self.to_retry: set[str] = set()
 
-    def add(self, sources: Sequence[File], rows: pa.Table) -> None:
-        keys = to_column([key(source) for source in sources], pa.string())
-        self._write(rows.append_column(_KEY, keys))
+    def _survey(self) -> dict[str, list[str]]:
+        paths = part_paths(self.folder)
+        new = [path for path in paths if not self._keys.get(path)]
 
-    def _write(self, part: pa.Table) -> None:
-        path = files.join(self.folder, f"{uuid4().hex}.parquet")
-        with files.store(path).writing(path) as file:
-            pq.write_table(part, file)
+        def survey(path: str) -> None:
+            self._keys[path] = []
+            if part := _read(path, [_KEY, RETRY]):
+                keys = self._keys[path] = part[_KEY].to_pylist()
+                self.to_retry.update(compress(keys, part[RETRY].to_pylist()))
 
-    def _keys_by_part(self) -> dict[str, list[str]]:
-        found = files.walk(self.folder)
-        paths = sorted(file.path for file in found if file.path.endswith(".parquet"))
-        return dict(zip(paths, in_threads(_keys, paths, threads=_READERS), strict=True))
+        in_threads(survey, new, threads=_READERS)
+        self._keys = {path: self._keys[path] for path in paths}
+        return self._keys
 
-    def index(self) -> dict[str, tuple[str, int]]:
-        """The part and row of every finished file's key. Work done twice counts once."""
-        parts = self._keys_by_part().items()
-        return {name: (path, row) for path, keys in parts for row, name in enumerate(keys)}
+    def finished(self) -> set[str]:
+        """The keys of the files that need no further attempt."""
+        return {name for keys in self._survey().values() for name in keys} - self.to_retry
 
-    def keep_only(self, sources: Sequence[File], telling: str | None = None) -> set[str]:
-        """Erase every other file's row, and whatever a killed writer left half written.
+    def stored_rows(self) -> Iterator[StoredRow]:
+        """Also those that other weights or options left beside these."""
+        for path in part_paths(self.root):
+            if part := _read(path, [_KEY, _ABOUT, *Identity._fields]):
+                for name, about, *header in zip(*part.to_pydict().values(), strict=True):
+                    photograph, stated, mask = json.loads(about)
+                    yield StoredRow(name, photograph, Identity(*stated), Identity(*header), mask)
 
-        Gives what the erased rows held in the column `telling`.
-        """
-        store, wanted, erased = files.store(self.folder), set(map(key, sources)), set[str]()
-        for path, keys in self._keys_by_part().items():
-            stay = np.array([name in wanted for name in keys], bool)
-            if not stay.all():
-                part = _read(path)
-                erased.update(
-                    part[telling].filter(~stay).drop_null().to_pylist() if telling else ()
-                )
-                if stay.any():
-                    self._write(part.filter(stay))
-            if not (keys and stay.all()):
-                store.remove(path)
-        for file in list(store.walk(self.folder)):
-            if file.path.endswith(UNFINISHED):
-                store.remove(file.path)
-        return erased
+    def erase(self, keys: Container[str]) -> None:
+        """These rows, those to be tried again, damaged parts, and what killed writers left."""
+        kept = []
+        for path, own in list(self._survey().items()):
+            stay = np.array([not (name in keys or name in self.to_retry) for name in own], bool)
+            if stay.any():
+                kept.append(path if stay.all() else _write(self.folder, _whole(path).filter(stay)))
+        self.to_retry.clear()
+        records = (".json", ".published")
+        left = set(outputs.work_in(self.folder)) - set(kept)
+        outputs.remove_work(path for path in left if not path.endswith(records))
 
-    def others(self) -> set[str]:
-        """The folders of parts that other weights or options left beside these."""
-        found = (file.path.rpartition("/") for file in files.walk(self.root))
-        folders = {folder for folder, _, name in found if name.endswith(".parquet")} - {self.folder}
-        return {one for one in folders if re.fullmatch("/[0-9a-f]{16}", one[len(self.root) :])}
-
-    def drop_others(self) -> None:
-        for folder in self.others():
-            files.remove_folder(folder)
+    def others(self) -> list[str]:
+        """The files that other weights or options left beside these."""
+        found = outputs.work_in(self.root)
+        return [path for path in found if not path.startswith(files.join(self.folder, ""))]
 
     def gather(self, sources: Sequence[File], rows_at_once: int) -> Iterator[pa.Table]:
-        """The sources' rows in their order, a bounded number at a time."""
-        index = self.index()
+        """The sources' rows in their order, a bounded number at a time. A repeat counts once."""
+        parts = self._survey().items()
+        index = {name: (path, row) for path, keys in parts for row, name in enumerate(keys)}
         for start in range(0, len(sources), rows_at_once):
-            places = [index[key(source)] for source in sources[start : start + rows_at_once]]
+            try:
+                places = [index[key(source)] for source in sources[start : start + rows_at_once]]
+            except KeyError:
+                raise _lost(self.folder) from None
             yield _rows_at(places)
 
 
-def _keys(path: str) -> list[str]:
-    """A damaged part holds no finished work, so its files are scored again."""
-    with files.store(path).reading(path) as file, suppress(pa.ArrowInvalid):
-        return pq.ParquetFile(file).read([_KEY], use_threads=False)[_KEY].to_pylist()
-    return []
+def part_paths(folder: str) -> list[str]:
+    return [path for path in outputs.work_in(folder) if path.endswith(".parquet")]
 
 
-def _read(path: str) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(files.read(path))).read(use_threads=False)
+def _name(data: bytes) -> str:
+    return f"{sha256(data).hexdigest()[:32]}.parquet"
+
+
+def _write(folder: str, part: pa.Table) -> str:
+    pq.write_table(part, file := io.BytesIO())
+    files.write(path := files.join(folder, _name(data := file.getvalue())), data)
+    return path
+
+
+def _read(path: str, columns: list[str] | None = None) -> pa.Table | None:
+    """None for a part that is damaged or gone, and so holds no finished work."""
+    try:
+        data = files.read(path)
+    except InputError:
+        if files.exists(path):
+            raise
+        return None
+    if not path.endswith(_name(data)):
+        return None
+    return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+
+
+def _whole(path: str) -> pa.Table:
+    if not (part := _read(path)):
+        raise _lost(path)
+    return part
+
+
+def _lost(path: str) -> DartError:
+    return DartError(f"{path} was damaged or deleted during the run: the same command mends it")
 
 
 def _rows_at(places: list[tuple[str, int]]) -> pa.Table:
@@ -126,7 +185,7 @@ def _rows_at(places: list[tuple[str, int]]) -> pa.Table:
         by_part.setdefault(path, []).append(number)
 
     def cut(path: str) -> dict[int, pa.Table]:
-        part = _read(path)
+        part = _whole(path).drop_columns([_KEY, _ABOUT])
         pieces = {number: part.slice(*runs[number][1:]) for number in by_part[path]}
         # A slice keeps its whole part in memory, so it is copied out.
         return {
@@ -138,4 +197,4 @@ def _rows_at(places: list[tuple[str, int]]) -> pa.Table:
 
     cuts = in_threads(cut, by_part, threads=_READERS)
     pieces = {number: piece for of_part in cuts for number, piece in of_part.items()}
-    return pa.concat_tables(pieces[n] for n in range(len(runs))).drop_columns(_KEY).combine_chunks()
+    return pa.concat_tables(pieces[n] for n in range(len(runs))).combine_chunks()

@@ -10,19 +10,27 @@ from dart.errors import UngradableError
 from dart.images.cutting import Cut
 from dart.models.runtime import batch_size, choose_device
 from dart.scoring.cutter import Cutter
-from dart.scoring.estimators import OUTCOME, Estimator
+from dart.scoring.estimators import OUTCOME, SHAPE, Estimator
 from dart.scoring.inputs import Source
+from dart.scoring.masks import PICTURE
 from dart.storage import files
 from dart.tables.columns import to_table
 from dart.tables.identity import Identity
 
 Row = dict[str, Any]
+RETRY = "__retry__"  # not null where the next run should try the file again
 
 
 def result_schema(estimators: Sequence[Estimator]) -> pa.Schema:
     """The identity here is only what a file's own header says."""
-    columns = [column for estimator in estimators for column in estimator.columns.items()]
-    return pa.schema([*((name, pa.string()) for name in (*Identity._fields, *OUTCOME)), *columns])
+    return pa.schema(
+        [
+            *((name, pa.string()) for name in Identity._fields),
+            *((name, pa.int32()) for name in SHAPE),
+            *((name, pa.string()) for name in OUTCOME),
+            *(column for estimator in estimators for column in estimator.columns.items()),
+        ]
+    )
 
 
 class Scorer:
@@ -34,7 +42,9 @@ class Scorer:
         self._models = [(estimator, estimator.open(device)) for estimator in judges_first]
         self._cutter = Cutter([estimator.size for estimator in estimators], cores)
         self._batch = batch_size(max(estimator.size for estimator in estimators), device)
-        self._schema = result_schema(estimators)
+        self._schema = pa.schema(
+            [*result_schema(estimators), (RETRY, pa.int32()), (PICTURE, pa.binary())]
+        )
 
     def table(self, sources: Sequence[Source | Cut]) -> pa.Table:
         """One row per source, in order. A source may have been cut elsewhere."""
@@ -57,4 +67,6 @@ class Scorer:
 
 def _outcome(cut: Cut, status: str, reason: str | None) -> Row:
     texts = cut.identity._asdict() | {"status": status, "reason": reason}
-    return {name: text and files.printable(text) for name, text in texts.items()}
+    height, width = cut.shape
+    numbers = {"width": width or None, "height": height or None, RETRY: None if cut.is_final else 1}
+    return {name: text and files.printable(text) for name, text in texts.items()} | numbers

@@ -1,7 +1,7 @@
 """Read a score table back, whichever release or program wrote it."""
 
-import json
 import re
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -11,65 +11,107 @@ import pyarrow.compute as pc
 
 from dart.errors import InputError
 from dart.scoring.inputs import PARTS_SUFFIX
-from dart.scoring.manifests import eye_of
-from dart.scoring.output import PROVENANCE
+from dart.scoring.manifests import eyes_in
+from dart.scoring.output import PROVENANCE, PUBLISHED
 from dart.scoring.parts import FORMAT_VERSION
 from dart.storage import files, formats
-from dart.tables import table as tables
+from dart.storage.outputs import Outputs, work_in
+from dart.tables import identity
 from dart.tables.cells import identifier, plain
-from dart.tables.wide_tables import WideTable, each, numbers_of
+from dart.tables.table import Table, each, numbers_of
+
+METHODS_UNRECORDED = 2  # the version of the methods from 0.2.0 to 0.4.0, which did not record it
 
 
 class ScoreTable:
     """Rows are numbered as they are read, the same way in every column."""
 
     def __init__(self, path: str) -> None:
-        self._table = table = WideTable(path, tables.ID_NAMES)
+        self._table = table = Table(path, identity.PARTICIPANT_HEADINGS)
         self.path = table.path
         self.provenance = formats.in_metadata(table.metadata) or self._beside()
         formats.refuse_newer(self.provenance, FORMAT_VERSION, self.path)
-        present = [name for name in ("path", "eye", "visit", "status") if name in table.names]
-        columns = table.read(present)
-        blank = pa.nulls(len(columns[table.key]), pa.string())
-        self.participants = each(columns[table.key], identifier)
-        self.paths = each(columns.get("path", blank), str)
-        self.eyes = each(columns.get("eye", blank), lambda cell: eye_of(self.path, cell))
-        self.visits = each(columns.get("visit", blank), identifier)
-        self.is_ok = each(
-            columns.get("status", blank), lambda cell: cell.lower() in ("ok", ""), bool
+        headings = (
+            identity.PATH_HEADINGS,
+            identity.VISIT_HEADINGS,
+            identity.SITE_HEADINGS,
+            ["status"],
         )
+        names = [table.find(*spellings) for spellings in headings]
+        columns = table.read(list(filter(None, [*names, table.find("eye")])))
+        blank = pa.nulls(len(columns[table.key]), pa.string())
+        paths, visits, sites, statuses = (columns[name] if name else blank for name in names)
+        self.identifiers, self.sites = each(columns[table.key], identifier), each(sites, identifier)
+        self.paths, self.visits = each(paths, str), each(visits, identifier)
+        self.eyes = eyes_in(table)
+        self.is_ok = each(statuses, lambda cell: cell.lower() in ("ok", ""), bool)
+        self.name_as(())
+
+    def name_as(self, known: Collection[str]) -> None:
+        """Write `participants` with their sites wherever another table does, or this one must."""
+        people = identity.with_sites(self.identifiers.tolist(), self.sites.tolist(), known)
+        self.participants = np.array(people, object)
+
+    def refuse_unexplained_folders(self) -> None:
+        """One file name in two folders may be two people, two visits or a second shot."""
+        if self.provenance.get("participants_stated"):
+            return
+        first: dict[str, str] = {}
+        for row in np.flatnonzero((self.visits == "") & (self.sites == "")).tolist():
+            person, path = self.participants[row], self.paths[row]
+            other = first.setdefault(person, path)
+            if (
+                other.rpartition("/")[0] != path.rpartition("/")[0]
+                and identity.folder_of(other) != identity.folder_of(path)
+                and identity.identify(other).participant == person
+            ):
+                raise InputError(
+                    f"{self.path} gives {other} and {path} to one participant, by their names "
+                    "alone: say what the folders are, with a manifest or with `dart score "
+                    "--names` and {site}/, {visit}/ or {repeat}/ before {participant}_{eye}"
+                )
 
     def __contains__(self, name: str) -> bool:
         return bool(self._table.find(name, f"{name}_0"))
 
     @cached_property
     def weights(self) -> dict[str, dict[str, Any]]:
-        """The model and hash behind each column, where the table says."""
-        return {name: one for one in self.provenance.get("weights", []) for name in one["columns"]}
+        """The model, hash and version of the methods behind each column, where the table says."""
+        unrecorded = 1 if self.provenance.get("dart") == "0.1.0" else METHODS_UNRECORDED
+        made = ({"methods": unrecorded} | one for one in self.provenance.get("weights", []))
+        return {name: one for one in made for name in one["columns"]}
+
+    @cached_property
+    def is_edited(self) -> bool:
+        """Whether dart wrote a table of this name, and it now holds something else."""
+        marked = [path.rpartition("/")[2].removesuffix(PUBLISHED) for path in self._marks]
+        digests = Outputs(self.path, False).listed().get(self.path, {}).get("sha256", marked)
+        return bool(digests) and files.digest(self.path) not in digests
+
+    @cached_property
+    def _marks(self) -> list[str]:
+        return [path for path in work_in(self.path + PARTS_SUFFIX) if path.endswith(PUBLISHED)]
 
     def numbers(self, names: list[str]) -> np.ndarray:
         """One column per name, NaN where a row has no value."""
+        names = list(map(self._table.need, names))
         batches = [
-            np.column_stack(
-                [numbers_of(batch[plain(n)], f"{self.path}, column {n!r}") for n in names]
-            )
+            np.column_stack([numbers_of(batch[n], f"{self.path}, column {n!r}") for n in names])
             for batch in self._table.batches(names)
         ]
         return np.concatenate(batches)
 
     def vectors(self, name: str, rows: np.ndarray) -> np.ndarray:
         """A list column's values in the given rows, which are sorted and distinct."""
-        if not (tables.is_parquet(self.path) and self._table.find(name)):
+        if name not in self._table:
             pattern = re.compile(rf"{re.escape(plain(name))}_\d+")
             spread = list(filter(pattern.fullmatch, self._table.names)) or [self._table.need(name)]
             return self.numbers(spread)[rows].astype(np.float32)
         pieces, start = [], 0
-        with tables.open_parquet(self.path) as file:
-            stored = file.schema_arrow.names[self._table.names.index(plain(name))]
-            for batch in file.iter_batches(1024, columns=[stored]):
-                first, last = np.searchsorted(rows, [start, start + len(batch)])
-                pieces.append(batch[stored].take(rows[first:last] - start))
-                start += len(batch)
+        for batch in self._table.lists(name):
+            first, last = np.searchsorted(rows, [start, start + len(batch)])
+            pieces.append(batch.take(rows[first:last] - start))
+            start += len(batch)
         lists = pa.concat_arrays(pieces)
         lengths = set(pc.list_value_length(lists).drop_null().unique().to_pylist())
         if len(lengths) != 1:
@@ -80,9 +122,6 @@ class ScoreTable:
         return values
 
     def _beside(self) -> dict[str, Any]:
-        """A CSV export's record lies among its parts, beside a receipt for each export."""
-        root = self.path + PARTS_SUFFIX
-        found = [file.path for file in files.walk(root)]
-        receipt = next((path for path in found if path.endswith(".published")), None)
-        record = receipt and files.join(files.parent(receipt), PROVENANCE)
-        return json.loads(files.read(record)) if record in found else {}
+        """A CSV export's record lies among its parts, beside the mark of that export."""
+        folders = map(files.parent, self._marks[:1])
+        return next((formats.read_record(files.join(one, PROVENANCE)) for one in folders), {})

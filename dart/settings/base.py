@@ -14,6 +14,8 @@ def _text(value: Any) -> Any:
 
 
 def _several(value: Any) -> Any:
+    if value is None:
+        return ()
     return [value] if isinstance(value, str | os.PathLike) else value
 
 
@@ -22,8 +24,13 @@ Location = Annotated[str, _AS_PATH, Field(min_length=1)]
 Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
 Exclude = Annotated[
-    Location | None,
-    Field(default=None, description="a file of withdrawn participants to leave out"),
+    Locations, Field(default=(), description="a file of withdrawn participants; may be repeated")
+]
+NamePattern = Annotated[
+    str | None,
+    Field(
+        default=None, min_length=1, description="how paths end, such as {site}/{participant}_{eye}"
+    ),
 ]
 IMAGES = "a file, folder, glob, or table with a path column; local or s3://"
 
@@ -45,6 +52,11 @@ class Settings(BaseModel):
         return {
             name for name, one in fields if any(map(holds_path, [one.annotation, *one.metadata]))
         }
+
+    def inputs(self) -> list[str]:
+        """The paths that the command reads, and so may never replace."""
+        values = (getattr(self, name) for name in self.locations() - {"out", "report", "masks"})
+        return [path for value in values for path in _several(value)]
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:

@@ -1,11 +1,13 @@
 """Settings for choosing a matched cohort."""
 
 import re
+from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from dart.settings.base import Exclude, Location, Names, Settings
+from dart.tables.dates import to_dates
 
 
 def _age_range(value: Any) -> Any:
@@ -17,22 +19,37 @@ def _age_range(value: Any) -> Any:
     return int(match[1] or 0), int(match[2] or 200)
 
 
+def _day(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.date()
+    if not isinstance(value, str):
+        return value
+    if (day := to_dates([value.strip()], "the date")[0].item()) is None:
+        raise ValueError(f"{value!r} is not a date; write year-month-day")
+    return day
+
+
 class CohortInMemory(Settings):
     table: Location = Field(description="a UK Biobank export, or any table of participants")
     scores: Location | None = Field(None, description="keep participants with a usable photograph")
     when: Literal["past", "future"] = Field(
         "past", description="strokes before the photograph, or after"
     )
+    until: Annotated[date | None, BeforeValidator(_day)] = Field(
+        None, description="the day on which follow-up ends (default: the last hospital date)"
+    )
     ratio: int = Field(5, ge=1, le=100, description="controls per case, at most")
     age: Annotated[tuple[int, int] | None, BeforeValidator(_age_range)] = Field(
         None, description="a range of ages at the visit, such as 60-70"
     )
-    good_only: bool = Field(False, description="use only photographs that pass the ELVD gate")
+    good_only: bool = Field(
+        False, description="use only photographs whose elvd, or else quality, is 0.5 or more"
+    )
     case: str | None = Field(
         None, min_length=1, description="a yes-or-no column to use as the outcome"
     )
     events: Location | None = Field(
-        None, description="a table of participant, ICD-10 code and date"
+        None, description="a table of participant, diagnosis code and date"
     )
     match: Names = Field((), description="a column to match on (default: the paper's six)")
     caliper: float = Field(2, gt=0, description="the most years between a case and its controls")
@@ -41,8 +58,9 @@ class CohortInMemory(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.case and self.when == "future":
-            raise ValueError("--when future needs dated events, which a --case column lacks")
+        if self.case and (self.when == "future" or self.until):
+            option = "--until" if self.until else "--when future"
+            raise ValueError(f"{option} needs dated events, which a --case column lacks")
         if self.good_only and not self.scores:
             raise ValueError("--good-only needs --scores")
         return self

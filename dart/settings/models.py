@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from dart.settings.base import IMAGES, Exclude, Job, Location, Names, Settings
+from dart.settings.base import IMAGES, Exclude, Job, Location, NamePattern, Names, Settings
 
 GoodShare = Annotated[
     float, Field(default=0.6, gt=0, le=1, description="the best share by elvd counts as good")
@@ -14,6 +14,7 @@ _MASKS = "a table of path and mask, or a folder with such a manifest.csv"
 
 class Training(Job):
     out: Location = Field(description="the model folder to write")
+    names: NamePattern
     overwrite: bool = Field(False, description="replace a model or run made in another way")
     seed: int = Field(0, ge=0, description="fixes the starting weights and the samples")
     workers: int = Field(1, ge=1, description="training processes, each with a GPU if present")
@@ -61,7 +62,8 @@ class Evaluation(Settings):
     out: Location = Field(description="the folder for the results")
     model: Location | None = Field(None, description="a model folder (default: the shipped one)")
     split: Literal["test", "validation", "train"] = Field("test", description="the images to use")
-    overwrite: bool = Field(False, description="replace earlier results")
+    names: NamePattern
+    overwrite: bool = Field(False, description="replace results made in another way")
 
 
 class EvaluateVessels(Evaluation):

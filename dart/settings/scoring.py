@@ -2,13 +2,14 @@
 
 from pydantic import Field, field_validator
 
-from dart.settings.base import IMAGES, Exclude, Job, Location, Locations, Names
+from dart.settings.base import IMAGES, Exclude, Job, Location, Locations, NamePattern, Names
 
 
 class ScoreInMemory(Job):
     add: Names = Field((), description="more columns: measured, embedding or timm:NAME[:flat]")
     model: Locations = Field((), description="a model folder to use in place of a shipped one")
     exclude: Exclude
+    names: NamePattern
 
     @field_validator("add")
     @classmethod

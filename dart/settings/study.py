@@ -81,7 +81,7 @@ class Predict(PredictInMemory):
 
     positional = ("classifier", "scores", "out")
     out: Location = Field(description="the table to write: .parquet or .csv")
-    overwrite: bool = Field(False, description="replace an existing table")
+    overwrite: bool = Field(False, description="replace a table made in another way")
 
 
 class Demo(Settings):

@@ -1,6 +1,7 @@
 """One interface to local files and S3 objects."""
 
 import json
+import os
 import posixpath
 import threading
 from collections.abc import Iterator
@@ -44,9 +45,16 @@ def _s3() -> "S3Store":
 
 def absolute(path: str, base: str = "") -> str:
     """The full form of `path`, which may be relative to the folder `base`."""
+    if not path or "\0" in path:
+        raise InputError(f"{path!r} is not a path")
     if base and not is_remote(path) and not path.startswith(("/", "~")):
         path = join(base, path)
     return store(path).absolute(path)
+
+
+def real(path: str) -> str:
+    """The same for every link to a file."""
+    return absolute(path) if is_remote(path) else os.path.realpath(absolute(path))
 
 
 def join(folder: str, *names: str) -> str:
@@ -70,15 +78,11 @@ def stat_all(paths: list[str]) -> list[File | None]:
     elif remote:
         found = in_threads(store(min(remote)).stat, remote, threads=REQUESTS)
         known = dict(zip(remote, found, strict=True))
-    return [known.get(path) if path in remote else store(path).stat(path) for path in paths]
+    return [known.get(path) if path in remote else LocalStore().listed(path) for path in paths]
 
 
 def walk(folder: str) -> Iterator[File]:
     return store(folder).walk(folder)
-
-
-def remove_folder(folder: str) -> None:
-    store(folder).remove_folder(folder)
 
 
 def read(path: str) -> bytes:
@@ -106,7 +110,7 @@ def printable(path: str) -> str:
     return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def write_json(path: str, value: object) -> None:
+def as_json(value: object) -> bytes:
     """NaN and infinity become null, which every JSON reader takes."""
     finite = json.loads(json.dumps(value), parse_constant=lambda _: None)
-    write(path, json.dumps(finite, indent=2).encode() + b"\n")
+    return json.dumps(finite, indent=2).encode() + b"\n"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -10,6 +11,7 @@ from dart.errors import InputError
 from dart.storage import files
 
 _KEY = b"dart"
+_SEAL = "checksum"
 
 
 def header(kind: str, version: int) -> dict[str, Any]:
@@ -24,6 +26,14 @@ def as_metadata(record: Mapping[str, Any]) -> dict[bytes, bytes]:
 def in_metadata(metadata: Mapping[bytes, bytes] | None) -> dict[str, Any]:
     """Empty for a table that dart did not write."""
     return json.loads((metadata or {}).get(_KEY, "{}"))
+
+
+def read_record(path: str) -> dict[str, Any]:
+    """A JSON object. Empty if the file is missing, damaged or something else."""
+    with suppress(json.JSONDecodeError, UnicodeDecodeError):
+        record = json.loads(files.read(path)) if files.exists(path) else {}
+        return record if isinstance(record, dict) else {}
+    return {}
 
 
 def refuse_newer(record: Mapping[str, Any], version: int, where: str) -> None:
@@ -48,3 +58,18 @@ def read_checked(folder: str, name: str, digest: str | None) -> bytes:
     if sha256(data).hexdigest() != digest:
         raise InputError(f"{folder}: {name} is damaged, or belongs to another folder")
     return data
+
+
+def fingerprint(value: object) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def sealed(record: Mapping[str, Any]) -> dict[str, Any]:
+    """With a checksum, by which `is_sealed` tells that it has come back whole."""
+    return {**record, _SEAL: fingerprint(record)}
+
+
+def is_sealed(record: object) -> bool:
+    if not isinstance(record, dict):
+        return False
+    return record.get(_SEAL) == fingerprint({k: v for k, v in record.items() if k != _SEAL})

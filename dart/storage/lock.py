@@ -9,6 +9,7 @@ from uuid import uuid4
 from dart.errors import DartError, InputError
 from dart.resources import repeating
 from dart.storage import files
+from dart.storage.local import explained
 
 _BEAT_SECONDS = 2
 _SILENT_BEATS = 5
@@ -28,10 +29,11 @@ def _file_lock(path: str, refusal: InputError) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     files.store(path).make_folder(os.path.dirname(path))  # type: ignore[union-attr]
-    try:
-        lock = FileLock(path).acquire(blocking=False)
-    except Timeout:
-        raise refusal from None
+    with explained(path):
+        try:
+            lock = FileLock(path).acquire(blocking=False)
+        except Timeout:
+            raise refusal from None
     with lock:
         yield
 

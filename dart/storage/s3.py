@@ -1,10 +1,12 @@
 """Objects in S3, or in any store that AWS_ENDPOINT_URL names."""
 
+import mimetypes
+import mmap
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO, cast
 
 import s3fs
@@ -16,12 +18,16 @@ from dart.storage.local import File
 from dart.storage.s3_repeats import CONNECTIONS, Repeats
 
 _SCHEME = "s3://"
+_MOST_IN_MEMORY = 2**27  # s3fs sends anything larger in pieces
 
 
 class S3Store:
     """s3fs and botocore retry what may pass. What still fails stops the job."""
 
     def __init__(self) -> None:
+        for name in "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3":
+            if not (os.getenv(name) or "http://").lower().startswith(("http://", "https://")):
+                raise InputError(f"{name} must start with http:// or https://")
         # With botocore's doubling pauses, these attempts outlast a short outage. Its standard
         # mode would give up within seconds, when many threads fail at once and spend its quota.
         retries = {"mode": "legacy", "total_max_attempts": int(os.getenv("AWS_MAX_ATTEMPTS", 9))}
@@ -41,6 +47,12 @@ class S3Store:
             found = self._s3.info(path)
             return _file(found) if found["type"] == "file" else None
         return None
+
+    def is_taken(self, path: str) -> bool:
+        return self.stat(path) is not None
+
+    def check_writable(self, path: str) -> None:
+        """Only a write can tell."""
 
     def is_folder(self, path: str) -> bool:
         with _explained(path), suppress(FileNotFoundError):
@@ -73,11 +85,14 @@ class S3Store:
     @contextmanager
     def writing(self, path: str) -> Iterator[BinaryIO]:
         """The object appears only once the block has ended well."""
-        with NamedTemporaryFile() as draft:
+        with TemporaryFile() as draft:  # which has no name, so a killed run leaves no copy
             yield cast(BinaryIO, draft)
             draft.flush()
+            is_large = draft.seek(0, os.SEEK_END) > _MOST_IN_MEMORY
+            draft.seek(0)
+            data = mmap.mmap(draft.fileno(), 0) if is_large else draft.read()
             with _explained(path):
-                self._s3.put_file(draft.name, path)
+                self._s3.pipe_file(path, data, ContentType=_content_type(path))
 
     def create(self, path: str, data: bytes) -> bool:
         """Write an object unless one is there. Of two racing writers, one alone gets True."""
@@ -86,14 +101,52 @@ class S3Store:
             return True
         return False
 
-    def remove(self, path: str) -> None:
+    def remove(self, path: str, with_empty_folder: bool = False) -> None:
         with _explained(path):
             self._s3.rm_file(path)
 
-    def remove_folder(self, folder: str) -> None:
-        # By key, because s3fs's own removal reads brackets and stars in a name as a pattern.
-        for file in self.walk(folder):
-            self.remove(file.path)
+    def remove_drafts(self, paths: Iterable[str], also_unnamed: bool = False) -> None:
+        """An object has no draft in the bucket."""
+
+    def erase_history(self, prefix: str, is_ours: Callable[[str], bool]) -> None:
+        """Delete the replaced and deleted versions of these objects, if the bucket keeps any."""
+        bucket, _, start = prefix.removeprefix(_SCHEME).partition("/")
+        with _explained(prefix):
+            try:
+                for one in self._history(bucket, start):
+                    if is_ours(f"{_SCHEME}{bucket}/{one['Key']}"):
+                        version = {name: one[name] for name in ("Key", "VersionId")}
+                        self._s3.call_s3("delete_object", Bucket=bucket, **version)
+            except OSError as error:
+                if self._keeps_versions(bucket, start.rpartition("/")[0]):
+                    raise DartError(
+                        f"{prefix}: the bucket keeps old versions that hold withdrawn "
+                        f"participants, and dart may not delete them ({error}): it needs "
+                        "s3:ListBucketVersions and s3:DeleteObjectVersion"
+                    ) from error
+
+    def _history(self, bucket: str, start: str) -> list[dict[str, Any]]:
+        """Markers of deletion come last, or removing one would bring a version back."""
+        versions, markers, after = [], [], dict[str, str]()
+        while True:
+            page = self._s3.call_s3("list_object_versions", Bucket=bucket, Prefix=start, **after)
+            versions += [one for one in page.get("Versions", []) if not one["IsLatest"]]
+            markers += page.get("DeleteMarkers", [])
+            if not page["IsTruncated"]:
+                return versions + markers
+            after = {name: page[f"Next{name}"] for name in ("KeyMarker", "VersionIdMarker")}
+
+    def _keeps_versions(self, bucket: str, folder: str) -> bool:
+        """Told from an object there, which takes no right beyond reading."""
+        page = self._s3.call_s3("list_objects_v2", Bucket=bucket, Prefix=folder, MaxKeys=1)
+        return all(
+            "VersionId" in self._s3.call_s3("head_object", Bucket=bucket, Key=one["Key"])
+            for one in page.get("Contents", [])
+        )
+
+
+def _content_type(path: str) -> str:
+    return mimetypes.guess_type(path.rpartition("/")[2])[0] or "application/octet-stream"
 
 
 def _file(entry: dict[str, Any]) -> File:

@@ -1,7 +1,9 @@
 """What the text in a table's cell means."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -11,6 +13,25 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 # Spreadsheets run text that starts like this as a formula. Exports put a quote before it.
 FORMULA_START = r"[=+\-@\t\r]"
 _GUARD = re.compile(f"^'(?={FORMULA_START})")
+_NO_IDENTIFIER = {
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "nan",
+    "NaN",
+    "null",
+    "NULL",
+    "None",
+    "-",
+    ".",
+}
+_WHOLE = re.compile(r"(-?\d+)[.,]00?|(-?\d{4,})[.,]0+|(-?[1-9]\d{0,2}(?:,\d{3})+)(?:\.0+)?")
+_EXPONENT = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d\d?)")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([ .'\u2019])\d{3}(\1\d{3})+")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200c\u200d\u200e\u200f\u202a\u202c\u2060\xad"))
+_DIGIT = re.compile(r"\d")
 _YES_NO = {
     **dict.fromkeys(("1", "1.0", "1,0", "yes", "y", "true", "t", "case"), 1.0),
     **dict.fromkeys(("0", "0.0", "0,0", "no", "n", "false", "f", "control"), 0.0),
@@ -21,7 +42,14 @@ _YES_NO = {
 def as_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else _GUARD.sub("", str(value).strip())
+    text = "" if value is None else str(value).strip()
+    if text.startswith('="') and text.endswith('"'):  # how exports make Excel keep leading zeros
+        return text[2:-1]
+    return _GUARD.sub("", text) if text.startswith("'") else text
+
+
+def has_digit(text: str) -> bool:
+    return _DIGIT.search(text) is not None
 
 
 def plain(name: str) -> str:
@@ -29,9 +57,29 @@ def plain(name: str) -> str:
     return re.sub(r"\s+", "_", name.strip().lower())
 
 
+def bare(name: str) -> str:
+    """A heading's letters and digits, so that Patient ID, patient_id and PatientID are alike."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
 def identifier(cell: str) -> str:
-    """pandas writes 12 as 12.0 once a column has a gap."""
-    return cell[:-2] if cell.endswith(".0") and cell[:-2].removeprefix("-").isdecimal() else cell
+    """Less what a program adds when it takes an identifier for a number: 12.0, 1,200, 1.2E+01."""
+    if cell.isdecimal():
+        return cell
+    if match := _WHOLE.fullmatch(cell):
+        return next(filter(None, match.groups())).replace(",", "")
+    if match := _EXPONENT.fullmatch(cell):
+        # R shortens a round number to 1e+05 and loses nothing. Spreadsheets round, and write E.
+        if is_rounded(cell) and ("E" in cell or len(match[1] or "") > 1):
+            raise InputError(f"the identifier {cell!r} has lost digits: save the column as text")
+        return str(int(Decimal(cell.replace(",", "."))))
+    return "" if cell in _NO_IDENTIFIER else cell
+
+
+def is_rounded(cell: str) -> bool:
+    """Whether the cell has an exponent, and too few digits to fill it."""
+    match = _EXPONENT.fullmatch(cell)
+    return match is not None and len(match[1] or "") < int(match[2])
 
 
 def yes_or_no(cell: str) -> float | None:
@@ -61,5 +109,8 @@ def _number(cell: str, where: str) -> float:
 
 
 def loosely(name: str) -> str:
-    """An identifier without what a spreadsheet may change: letter case and leading zeros."""
-    return re.sub(r"^0+(?=\d+$)", "", identifier(name).casefold())
+    """An identifier without what a spreadsheet may change: case, leading zeros and grouping."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name.translate(_INVISIBLE)).strip()
+    name = re.sub(r"\D", "", name) if _GROUPED.fullmatch(name) else identifier(name)
+    return (name.lstrip("0") or "0") if name.isdecimal() else name.casefold()

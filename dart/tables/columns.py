@@ -17,7 +17,7 @@ def to_table(rows: Sequence[Mapping[str, Any]], schema: pa.Schema) -> pa.Table:
 
 
 def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    """Text, bytes, floats or fixed-size lists of floats. None and NaN become null."""
+    """Text, bytes, integers, floats or fixed-size lists of floats. None and NaN become null."""
     present = np.array([value is not None for value in values], bool)
     children = None
     if pa.types.is_fixed_size_list(kind):
@@ -29,6 +29,8 @@ def to_column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     elif pa.types.is_float64(kind):
         buffers = [np.array(values, np.float64)]
         present = np.isfinite(buffers[0])
+    elif pa.types.is_int32(kind):
+        buffers = [np.array([value or 0 for value in values], np.int32)]
     else:
         pieces = [value.encode() if isinstance(value, str) else value or b"" for value in values]
         buffers = [np.cumsum([0, *map(len, pieces)], dtype=np.int32), b"".join(pieces)]

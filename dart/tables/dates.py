@@ -10,7 +10,7 @@ import numpy as np
 from dart.errors import InputError
 from dart.tables.cells import MISSING
 
-_MONTHS = {
+MONTHS = {
     name: n
     for n, name in enumerate(
         ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"], 1
@@ -21,7 +21,7 @@ _PARTS = re.compile(r"\d+(?:st|nd|rd|th)?|[a-z]+")
 # Stricter than what a column of dates may hold, since a label such as 1.2.10 is no date.
 _DATE_LIKE = re.compile(
     r"(19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](19|20)\d\d|\d\d?/\d\d?/\d\d"
-    rf"|(\d\d?\W({'|'.join(_MONTHS)})[a-z]*|({'|'.join(_MONTHS)})[a-z]* \d\d?,?)\W(19|20)?\d\d"
+    rf"|(\d\d?\W({'|'.join(MONTHS)})[a-z]*|({'|'.join(MONTHS)})[a-z]* \d\d?,?)\W(19|20)?\d\d"
 )
 
 
@@ -45,11 +45,13 @@ def to_dates(cells: Sequence[str], where: str) -> np.ndarray:
     return np.array(days, "datetime64[D]")
 
 
+def looks_like_date(text: str) -> bool:
+    return _DATE_LIKE.fullmatch(_TIME.sub("", text.lower())) is not None
+
+
 def respelled(labels: Collection[str], where: str) -> np.ndarray:
     """The labels, with those that are dates as year-month-day."""
-    dated = [
-        one for one in dict.fromkeys(labels) if _DATE_LIKE.fullmatch(_TIME.sub("", one.lower()))
-    ]
+    dated = list(filter(looks_like_date, dict.fromkeys(labels)))
     days = dict(zip(dated, to_dates(dated, where).astype(str).tolist(), strict=True))
     return np.array([days.get(label, label) for label in labels], object)
 
@@ -62,7 +64,7 @@ def _split(cell: str, where: str) -> tuple[int, int, int, bool] | None:
     compact = re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)", text)
     parts = list(compact.groups() if compact else _PARTS.findall(text))
     numbers = [re.sub(r"\D", "", part) for part in parts if part[0].isdigit()]
-    months = [_MONTHS[part[:3]] for part in parts if part[:3] in _MONTHS]
+    months = [MONTHS[part[:3]] for part in parts if part[:3] in MONTHS]
     if len(numbers) == 2 and len(months) == 1:
         day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
         return int(year), months[0], int(day), True

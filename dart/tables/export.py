@@ -1,6 +1,6 @@
 """Write a stream of Arrow tables as one Parquet or CSV file."""
 
-import os
+import io
 import re
 from collections.abc import Iterable
 from typing import BinaryIO
@@ -9,24 +9,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dart.errors import InputError
-from dart.storage import files
 from dart.tables.cells import FORMULA_START
 
 
 def check_name(path: str) -> None:
     if not path.lower().endswith((".parquet", ".csv")):
         raise InputError(f"{path}: the output's name must end in .parquet or .csv")
-    if os.path.isdir(path):
-        raise InputError(f"{path} is a folder")
 
 
 def is_csv(path: str) -> bool:
     return path.lower().endswith(".csv")
 
 
-def write(path: str, table: pa.Table) -> None:
-    with files.store(path).writing(path) as file:
-        stream(path, file, table.schema, [table])
+def encode(path: str, table: pa.Table) -> bytes:
+    stream(path, file := io.BytesIO(), table.schema, [table])
+    return file.getvalue()
 
 
 def stream(path: str, file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
@@ -35,7 +32,7 @@ def stream(path: str, file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Tab
 
 
 def _write_parquet(file: BinaryIO, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-    with pq.ParquetWriter(file, schema) as writer:
+    with pq.ParquetWriter(file, schema, write_page_checksum=True) as writer:
         for table in tables:
             writer.write_table(table)
 

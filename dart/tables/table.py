@@ -1,49 +1,96 @@
-"""Read tables as people save them: CSV in any dialect, Excel or Parquet."""
+"""The one reader of tables. Every row arrives, in its order, or the table is refused."""
 
-import csv
-import io
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
 from dart.errors import InputError
 from dart.storage import files
-from dart.tables.cells import as_text, plain, to_numbers
+from dart.tables import suffixes
+from dart.tables.cells import as_text, bare, plain, to_numbers
+from dart.tables.columns import to_column
+from dart.tables.text_files import TextTable
+from dart.tables.typed_files import ParquetTable, StataTable
+from dart.tables.workbooks import Workbook
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *_WORKBOOKS)
-ID_NAMES = (
-    *("participant", "eid", "participant_id", "f.eid", "participant.eid"),
-    *("patient_id", "subject_id", "id"),
-)
-_DELIMITERS = ",;\t|"
-_HEADER_ROWS = 20
+Batch = dict[str, pa.Array]
+# What pandas and R call the row labels of a data frame that they save.
+_INDEX = re.compile(r"__index_level_\d+__|unnamed:_\d+|index|level_0|\.\.\.1|")
+_UNNAMED_INDEX = "__index_level_0__"
 
 
-@dataclass(frozen=True)
 class Table:
-    """Columns of text, so that 007 stays 007. Names are matched in any letter case."""
+    """Cells come as text, so that 007 stays 007. Column names are in their plain form.
 
-    path: str
-    columns: dict[str, list[str]]
-    metadata: dict[bytes, bytes] = field(default_factory=dict)
+    The header is the row that has one of the `keys`, and `key` the first of them that it has.
+    Among a workbook's sheets, `fits` tells by their column names which could be this table.
+    """
+
+    def __init__(
+        self, path: str, keys: Sequence[str], fits: Callable[[list[str]], bool] = bool
+    ) -> None:
+        self.path = files.absolute(path)
+        self._source = _source(self.path, keys, fits)
+        self.metadata = self._source.metadata
+        self._all = [plain(name) for name in self._source.header]
+        self.index = None  # the first column, if it holds a data frame's row labels
+        if self._all and _INDEX.fullmatch(self._all[0]):
+            self.index = self._all[0] = self._all[0] or _UNNAMED_INDEX
+        self.names = [name for name in self._all if not _INDEX.fullmatch(name)]
+        self._counts = Counter(self._all)
+        self._places = {name: place for place, name in enumerate(self._all) if name}
+        self._spellings = {bare(name): name for name in reversed(self.names)}
+        self.key = self.find(*keys) or self.need(keys[0])
+        self._read: Batch = {}
 
     def __contains__(self, name: str) -> bool:
-        return plain(name) in self.columns
+        return self.find(name) is not None
 
-    def text(self, name: str) -> list[str]:
-        if name not in self:
-            raise missing_column(self.path, name, self.columns)
-        return self.columns[plain(name)]
+    def find(self, *names: str) -> str | None:
+        """The first of these that the table has, whatever joins its words."""
+        for name in names:
+            if plain(name) in self._places:
+                return plain(name)
+            if name[:1].isalpha() and bare(name) in self._spellings:
+                return self._spellings[bare(name)]
+        return None
+
+    def need(self, name: str) -> str:
+        if not (found := self.find(name)):
+            listed = ", ".join(islice(self.names, 30))
+            raise InputError(f"{self.path} has no column {name!r}; it has {listed}")
+        if self._counts[found] > 1:
+            raise InputError(f"{self.path} has two columns named {found!r}")
+        return found
+
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        """One or more, of the key and `names`. An empty cell is null."""
+        names = list(dict.fromkeys(map(self.need, [self.key, *names])))
+        yield dict.fromkeys(names, to_column([], pa.string()))
+        for columns in self._source.columns([self._places[name] for name in names]):
+            yield dict(zip(names, columns, strict=True))
+
+    def read(self, names: Sequence[str]) -> Batch:
+        """Whole columns, which are kept for later calls."""
+        names = list(map(self.need, [self.key, *names]))
+        if unread := [name for name in names if name not in self._read]:
+            self._read |= joined(list(self.batches(unread)))
+        return {name: self._read[name] for name in names}
+
+    def text(self, name: str | None) -> list[str]:
+        """Empty cells for a `name` of None, as `find` gives for a column that is not there."""
+        if name is None:
+            return [""] * len(self.read([])[self.key])
+        return list(map(as_text, self.read([name])[self.need(name)].to_pylist()))
 
     def numbers(self, name: str) -> np.ndarray:
-        return to_numbers(self.text(name), f"{self.path}, column {name!r}")
+        return numbers_of(self.read([name])[self.need(name)], f"{self.path}, column {name!r}")
 
     def paths(self, name: str) -> list[str]:
         """Full paths, where relative ones start from the table's own folder."""
@@ -52,122 +99,48 @@ class Table:
             raise InputError(f"{self.path}: data row {cells.index('') + 1} has no {name}")
         return [files.absolute(cell.replace("\\", "/"), folder) for cell in cells]
 
-
-class Layout(NamedTuple):
-    """Where a table starts. `rows` go on from there; only text has a delimiter."""
-
-    header: list[str]
-    rows: Iterator[list[str]]
-    delimiter: str
-    lines: int  # of the file, up to and with the header
+    def lists(self, name: str) -> Iterator[pa.Array]:
+        """A column of lists in its own type, a few rows at a time. Only Parquet has such."""
+        if not isinstance(self._source, ParquetTable):
+            raise InputError(f"{self.path}: {name!r} must be spread over {name}_0, {name}_1, …")
+        return (one for (one,) in self._source.batches([self._places[self.need(name)]], 1024))
 
 
-def read_table(path: str, key: str) -> Table:
-    """Read a table whose header is the first row that names the column `key`."""
-    if is_parquet(path):
-        with open_parquet(path) as file:
-            flat = [item.name for item in file.schema_arrow if not pa.types.is_nested(item.type)]
-            values = file.read(flat).to_pydict()
-        text = {plain(name): list(map(as_text, cells)) for name, cells in values.items()}
-        table = Table(path, text, file.schema_arrow.metadata or {})
-        table.text(key)
-        return table
-    with open_layout(path, [key]) as layout:
-        names = [plain(name) for name in layout.header]
-        refuse_repeats(path, filter(None, names), names)
-        # Joined files repeat the header.
-        rows = [fitted(path, row, len(names)) for row in layout.rows if row != layout.header]
-    return Table(path, {name: [row[n] for row in rows] for n, name in enumerate(names) if name})
+def _source(
+    path: str, keys: Sequence[str], fits: Callable[[list[str]], bool]
+) -> ParquetTable | StataTable | Workbook | TextTable:
+    name = path.lower()
+    if name.endswith(suffixes.ARCHIVES):
+        raise InputError(f"{path} is an archive: unpack it first")
+    if name.endswith(".parquet"):
+        return ParquetTable(path, keys)
+    if name.endswith(".dta"):
+        return StataTable(path)
+    return (
+        Workbook(path, keys, fits) if name.endswith(suffixes.WORKBOOKS) else TextTable(path, keys)
+    )
 
 
-def rows_of(path: str) -> list[list[str]]:
-    """Every row of a short file that need have no header."""
-    if is_parquet(path):
-        with open_parquet(path) as file:
-            columns = [[name, *cells] for name, cells in file.read().to_pydict().items()]
-        return list(_filled(zip(*columns, strict=True)))
-    with _readings(path) as readings:
-        every = [list(_filled(rows)) for _, rows in readings]
-    return max(every, key=lambda rows: sum(map(len, rows)))
+def joined(batches: list[Batch]) -> Batch:
+    return {name: pa.concat_arrays([batch[name] for batch in batches]) for name in batches[0]}
 
 
-@contextmanager
-def open_layout(path: str, keys: Collection[str]) -> Iterator[Layout]:
-    """Find the first row that names one of the `keys`, under any delimiter or in any sheet."""
-    with _readings(path) as readings:
-        for delimiter, reading in readings:
-            rows = _filled(reading)
-            for header in islice(rows, _HEADER_ROWS):
-                if any(plain(name) in keys for name in header):
-                    yield Layout(header, rows, delimiter, getattr(reading, "line_num", 0))
-                    return
-    wanted = " or ".join(map(repr, list(keys)[:2]))
-    raise InputError(f"{path} has no column {wanted} in its first {_HEADER_ROWS} rows")
+def distinct(column: pa.Array) -> tuple[list[str], np.ndarray]:
+    """A column's different texts, cleaned, and each row's place among them."""
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    return list(map(as_text, encoded.dictionary.to_pylist())), encoded.indices.to_numpy()
 
 
-def is_parquet(path: str) -> bool:
-    return path.lower().endswith(".parquet")
+def each(column: pa.Array, meaning: Callable[[str], Any], kind: Any = object) -> np.ndarray:
+    """Apply `meaning` once to each different text."""
+    texts, places = distinct(column)
+    return np.array(list(map(meaning, texts)), kind)[places]
 
 
-@contextmanager
-def open_parquet(path: str) -> Iterator[pq.ParquetFile]:
-    with files.store(path).reading(path) as file:
-        try:
-            yield pq.ParquetFile(file)
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{path} is not a readable Parquet file") from error
-
-
-def fitted(path: str, row: list[str], width: int) -> list[str]:
-    """Spreadsheets drop a row's trailing empty cells, or add some."""
-    if any(row[width:]):
-        raise InputError(f"{path}: the row that starts {row[0]!r} has more cells than the header")
-    return row[:width] + [""] * (width - len(row))
-
-
-def refuse_repeats(path: str, wanted: Iterable[str], names: list[str]) -> None:
-    if repeated := next((name for name in wanted if names.count(name) > 1), None):
-        raise InputError(f"{path} has two columns named {repeated!r}")
-
-
-def missing_column(path: str, name: str, names: Iterable[str]) -> InputError:
-    return InputError(f"{path} has no column {name!r}; it has {', '.join(islice(names, 30))}")
-
-
-def not_utf8(path: str) -> InputError:
-    return InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8' or .xlsx")
-
-
-def _filled(rows: Iterable[Iterable[object]]) -> Iterator[list[str]]:
-    return (row for row in (list(map(as_text, cells)) for cells in rows) if any(row))
-
-
-@contextmanager
-def _readings(path: str) -> Iterator[Iterable[tuple[str, Any]]]:
-    """Each way to see the file as rows, with its delimiter."""
-    if path.lower().endswith(_WORKBOOKS):
-        yield [("", sheet) for sheet in _sheets(path)]
-        return
-    with files.store(path).reading(path) as file:
-        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-
-        def reading(delimiter: str) -> tuple[str, Any]:
-            text.seek(0)
-            return delimiter, csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-
-        try:
-            yield map(reading, _DELIMITERS)
-        except UnicodeDecodeError:
-            raise not_utf8(path) from None
-        except csv.Error as error:
-            raise InputError(f"{path} is not a readable table: {error}") from error
-
-
-def _sheets(path: str) -> list[Any]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
+def numbers_of(column: pa.Array, where: str) -> np.ndarray:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(files.read(path)))
-        return [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
-    except CalamineError as error:
-        raise InputError(f"{path} is not a readable workbook: {error}") from error
+        values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        texts, places = distinct(column)
+        return to_numbers(texts, where)[places]
+    return np.where(np.isinf(values), np.nan, values)

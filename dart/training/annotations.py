@@ -7,9 +7,8 @@ import numpy as np
 from dart.errors import InputError, UnusableImageError
 from dart.images.decode import decode
 from dart.images.photograph import Photograph
-from dart.scoring.manifests import named_identities
+from dart.scoring.manifests import named_identities, read_manifest
 from dart.storage import files
-from dart.tables.table import read_table
 from dart.training import splits
 from dart.vessels.fractal import as_mask
 
@@ -46,13 +45,13 @@ class Annotation:
         return _read_mask(path, shape) if files.exists(path) else None
 
 
-def read_annotations(data: str) -> list[Annotation]:
+def read_annotations(data: str, names: str | None = None) -> list[Annotation]:
     """Without a `split` column, participants are split by hash."""
     data = files.absolute(data)
-    table = read_table(data if files.exists(data) else files.join(data, "manifest.csv"), "path")
-    paths = table.paths("path")
+    table = read_manifest(data if files.exists(data) else files.join(data, "manifest.csv"))
+    paths = table.paths(table.key)
     sources = table.text("source") if "source" in table else ["all"] * len(paths)
-    people = [str(identity.participant) for identity in named_identities(table)]
+    people = [str(identity.participant) for identity in named_identities(table, names)]
     parts = table.text("split") if "split" in table else list(map(splits.split, people))
     if unknown := {part for part in parts if part.lower() not in _SPLITS}:
         raise InputError(f"{table.path}: split is train, validation or test, not {min(unknown)!r}")

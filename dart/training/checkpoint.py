@@ -1,15 +1,22 @@
 """A run's weights, optimiser state and step, in one safetensors file."""
 
+import logging
+from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 
 import safetensors.torch
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from dart.errors import DartError
 from dart.models.networks import serialise
 from dart.storage import files
 from dart.training.optimiser import Optimiser
+
+log = logging.getLogger(__name__)
+_CHECKSUM = "sha256"
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Checkpoint:
         }
         if not all(value.isfinite().all() for value in tensors.values()):
             raise DartError(f"training diverged before step {step}: the weights are not finite")
-        files.write(self.path, serialise(tensors))
+        files.write(self.path, serialise(tensors | {_CHECKSUM: _checksum(tensors)}))
         files.write(self._note_path, note.encode())
 
     def note(self) -> str:
@@ -48,7 +55,20 @@ class Checkpoint:
         return int(tensors.get("step", 0))
 
     def _read(self) -> dict[str, Tensor]:
-        return safetensors.torch.load(files.read(self.path)) if files.exists(self.path) else {}
+        """A damaged checkpoint holds no work. One of 0.4.0 has no checksum to show damage."""
+        if not files.exists(self.path):
+            return {}
+        with suppress(SafetensorError):
+            tensors = safetensors.torch.load(files.read(self.path))
+            stored = tensors.pop(_CHECKSUM, None)
+            if stored is None or stored.equal(_checksum(tensors)):
+                return tensors
+        log.warning("%s is damaged, so training starts again.", self.path)
+        return {}
+
+
+def _checksum(tensors: dict[str, Tensor]) -> Tensor:
+    return torch.tensor(list(sha256(serialise(tensors)).digest()), dtype=torch.uint8)
 
 
 def _below(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

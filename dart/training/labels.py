@@ -1,18 +1,18 @@
 """Join a table of numbers to the photographs it describes."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dart.errors import InputError
-from dart.images.decoders import cut_safely
-from dart.resources import in_threads
-from dart.scoring.inputs import Listing
+from dart.scoring.inputs import Listing, resolve
 from dart.scoring.manifests import stated_identities
+from dart.scoring.withdrawal import are_withdrawn, clues_of
 from dart.storage import files
 from dart.storage.local import File
-from dart.tables.identity import Identity
+from dart.tables.identity import PATH_HEADINGS
 from dart.tables.table import Table
 from dart.tables.withdrawals import Withdrawn
 from dart.training.splits import split
@@ -50,6 +50,11 @@ class Labels:
         return elvd * (1 - cut) / (elvd * (1 - cut) + cut * (1 - elvd))
 
 
+def read_labels(path: str, targets: Sequence[str]) -> Table:
+    """VascX leaves its column of image names unnamed, so a target may show the header too."""
+    return Table(path, [*PATH_HEADINGS, *targets])
+
+
 def join(listing: Listing, table: Table, targets: tuple[str, ...], withdrawn: Withdrawn) -> Labels:
     """A target's column loses any `_measured` in its name, since the model only estimates it."""
     columns = list(dict.fromkeys(targets)) or [
@@ -60,19 +65,26 @@ def join(listing: Listing, table: Table, targets: tuple[str, ...], withdrawn: Wi
             f"{table.path} has no measured traits: make it with `dart score --add measured`, "
             "or name a column with --target"
         )
-    values = np.column_stack([table.numbers(column) for column in columns])
-    images = _match(listing, table)
-    stated = stated_identities(table)
-    found = in_threads(lambda row: stated[row].participant or _owner(listing, images[row]), images)
-    people = dict(zip(images, found, strict=True))
-    rows = [r for r in images if not np.isnan(values[r]).all() and people[r] not in withdrawn]
+    paths = table.find(*PATH_HEADINGS) or table.index or table.need("path")
+    table.read([paths, *columns])
+    values = np.column_stack([_without_failures(table, column) for column in columns])
+    images, stated = _match(listing, table, paths), stated_identities(table, paths)
+    clues = clues_of(listing, listing.headers())
+    own = [clues[n]._replace(stated=stated[row].over(clues[n].stated)) for row, n in images.items()]
+    is_out = are_withdrawn(own, withdrawn, listing.roots) if withdrawn else [False] * len(own)
+    people = {
+        row: resolve(*one).participant or str(row)
+        for row, one, out in zip(images, own, is_out, strict=True)
+        if not out
+    }
+    rows = [row for row in people if not np.isnan(values[row]).all()]
     if not rows:
         raise InputError(f"{table.path} has no values for these images")
     rows.sort(key=images.__getitem__)
     if len(rows) < len(listing.sources):
         log.info("Images without a label: %d", len(listing.sources) - len(rows))
     elvd = table.numbers("elvd") if "elvd" in table else None
-    training = [r for r in images if split(people[r]) == "train" and people[r] not in withdrawn]
+    training = [row for row in people if split(people[row]) == "train"]
     return Labels(
         [listing.sources[images[row]] for row in rows],  # type: ignore[misc]
         [people[row] for row in rows],
@@ -83,14 +95,18 @@ def join(listing: Listing, table: Table, targets: tuple[str, ...], withdrawn: Wi
     )
 
 
-def _owner(listing: Listing, image: int) -> str:
-    header = Identity()
-    if listing.may_have_header(image):
-        header = cut_safely(listing.sources[image].path, ()).identity  # type: ignore[union-attr]
-    return listing.identity(image, header).participant or str(image)
+def _without_failures(table: Table, column: str) -> np.ndarray:
+    """AutoMorph writes -1 where it could not measure. Elsewhere that may be a value."""
+    values = table.numbers(column)
+    failed = values == -1
+    rest = values[~failed & ~np.isnan(values)]
+    if not failed.any() or (rest < 0).any() or len(np.unique(rest)) <= 2:
+        return values
+    log.warning("%s: %d values of -1 mark failures, and are skipped.", column, failed.sum())
+    return np.where(failed, np.nan, values)
 
 
-def _match(listing: Listing, table: Table) -> dict[int, int]:
+def _match(listing: Listing, table: Table, column: str) -> dict[int, int]:
     """Each row's image, by the longest ending that their paths share, so folders may move."""
     endings: dict[str, set[int]] = {}
     for index, source in enumerate(listing.sources):
@@ -98,7 +114,7 @@ def _match(listing: Listing, table: Table) -> dict[int, int]:
         for ending in _endings(files.printable(source.path)):
             endings.setdefault(ending, set()).add(index)
     claims: dict[int, list[tuple[int, int]]] = {}
-    paths = table.text("path")
+    paths = table.text(column)
     for row, path in enumerate(paths):
         ending = next((ending for ending in _endings(path) if ending in endings), "")
         if not ending:

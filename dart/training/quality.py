@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.errors import InputError
-from dart.scoring.manifests import listed_files, named_identities
-from dart.storage import files
-from dart.tables.table import read_table
+from dart.scoring.manifests import listed_files, named_identities, read_manifest
 
 # How much of a good image each grade counts as.
 _GRADES = {"good": 1.0, "usable": 0.5, "reject": 0.0}
@@ -23,7 +21,7 @@ class Grades:
 
 
 def read_grades(path: str) -> Grades:
-    table = read_table(files.absolute(path), "path")
+    table = read_manifest(path)
     words = [grade.lower() for grade in table.text("grade")]
     if unknown := set(words) - set(_GRADES):
         raise InputError(f"{path}: a grade is good, usable or reject, not {min(unknown)!r}")

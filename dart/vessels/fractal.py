@@ -9,6 +9,7 @@ from dart.errors import InputError
 
 # Half-widths of the boxes, as fractions of the image: 8 to 128 pixels on STARE's 700.
 RADII = np.array([8, 16, 32, 64, 128]) / 700
+_MOST_SHADES = 0.3  # of a mask's pixels may lie between background and vessel
 
 
 def fractal_dimension(mask: np.ndarray, q: float = 0, thin: bool = False) -> float:
@@ -21,11 +22,20 @@ def fractal_dimension(mask: np.ndarray, q: float = 0, thin: bool = False) -> flo
 
 
 def as_mask(values: np.ndarray) -> np.ndarray:
+    is_probability = values.ndim == 2 and values.dtype.kind == "f" and not (values > 1).any()
+    channels = values
     if values.ndim == 3 and values.shape[2] <= 4:
-        values = values[..., : 3 if values.shape[2] > 2 else 1].max(axis=2)
+        channels = values[..., : 3 if values.shape[2] > 2 else 1]
+        values = channels.max(axis=2)
     if values.ndim != 2 or min(values.shape) < 1 or max(values.shape) < 16:
         raise InputError(f"a mask has two dimensions and 16 pixels or more, not {values.shape}")
-    return values > max(1, np.nanmax(values)) / 2
+    peak = max(1, np.nanmax(values))
+    if not (is_probability or values.dtype == bool):
+        sample = channels[::3, ::3]
+        shades = np.atleast_3d((sample > 0.06 * peak) & (sample < 0.94 * peak)).any(axis=2)
+        if shades.mean() > _MOST_SHADES:
+            raise InputError("this is a photograph, not a mask: dart.segment gives its vessels")
+    return values > peak / 2
 
 
 def skeleton(mask: np.ndarray) -> np.ndarray:

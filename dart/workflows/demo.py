@@ -17,6 +17,7 @@ from dart.settings.cohort import Cohort
 from dart.settings.scoring import Score
 from dart.settings.study import Demo, Tune
 from dart.storage import files
+from dart.storage.outputs import Outputs
 from dart.tables import export
 from dart.workflows import cohort, score, tune
 
@@ -32,12 +33,14 @@ _NOTE = (
 def run(settings: Demo) -> str:
     out = files.absolute(settings.out)
     manifest, scores = files.join(out, "demo_images.csv"), files.join(out, "scores.csv")
-    if not (files.exists(manifest) or settings.overwrite) and any(files.walk(out)):
+    outputs = Outputs(out, True, (), settings.overwrite)
+    if not (outputs.is_known or settings.overwrite) and any(files.walk(out)):
         raise InputError(f"{out} holds other files: choose an empty folder, or pass --overwrite")
+    outputs.claim([manifest], [settings.count, settings.seed])
     people = [f"synthetic{n + 1:03}" for n in range(-(-settings.count // 2))]
     branching = np.linspace(0, 1, len(people))
-    _draw(out, manifest, people, branching, settings)
-    always: dict[str, Any] = {"overwrite": True}  # the folder is the demo's own
+    _draw(outputs, manifest, people, branching, settings)
+    always: dict[str, Any] = {"overwrite": settings.overwrite}
     job: dict[str, Any] = {
         "images": manifest,
         "out": scores,
@@ -49,14 +52,15 @@ def run(settings: Demo) -> str:
     lines = [
         _NOTE,
         "",
-        str(scored),
+        scored,
         f"On the synthetic images, fd follows branching at r = {r:.2f}.",
     ]
     if settings.count < _FEWEST_FOR_STUDY:
         return "\n".join([*lines, f"The study needs --count {_FEWEST_FOR_STUDY} or more."])
 
     table, sets = files.join(out, "synthetic_participants.csv"), files.join(out, "cohort")
-    export.write(table, synthesise_table(people, 0.7 * (1 - branching) ** 2 + 0.02, settings.seed))
+    records = synthesise_table(people, 0.7 * (1 - branching) ** 2 + 0.02, settings.seed)
+    outputs.write({table: export.encode(table, records)})
     always["seed"] = settings.seed
     job = {"table": table, "out": sets, "scores": scores, "ratio": 2}
     lines += ["", cohort.run(Cohort.parse(job | always))]
@@ -77,25 +81,21 @@ def run(settings: Demo) -> str:
 
 
 def _draw(
-    out: str, manifest: str, people: list[str], branching: np.ndarray, settings: Demo
+    outputs: Outputs, manifest: str, people: list[str], branching: np.ndarray, settings: Demo
 ) -> None:
     names = [f"images/{person}_{eye}.jpg" for person in people for eye in ("left", "right")][
         : settings.count
     ]
     known = branching.repeat(2)[: settings.count]
-    export.write(
-        manifest, pa.table({"path": [*names, _REAL], "branching": [*known.round(3), None]})
-    )
+    listed = pa.table({"path": [*names, _REAL], "branching": [*known.round(3), None]})
+    # By Mikael Häggström (2014), who put it in the public domain.
+    real = (resources.files("skimage") / "data/retina.jpg").read_bytes()
 
-    def draw(number: int) -> None:
+    def draw(number: int) -> bytes:
         eye = ("left", "right")[number % 2]
         image, _ = synthesise(settings.seed * 100_000 + number, known[number], _SIDE, eye)
-        files.write(
-            files.join(out, names[number]), simplejpeg.encode_jpeg(np.ascontiguousarray(image), 92)
-        )
+        return simplejpeg.encode_jpeg(np.ascontiguousarray(image), 92)
 
-    in_threads(draw, range(settings.count))
-    # By Mikael Häggström (2014), who put it in the public domain.
-    files.write(
-        files.join(out, _REAL), (resources.files("skimage") / "data/retina.jpg").read_bytes()
-    )
+    pictures = zip([*names, _REAL], [*in_threads(draw, range(settings.count)), real], strict=True)
+    contents = {files.join(outputs.out, name): data for name, data in pictures}
+    outputs.write(contents | {manifest: export.encode(manifest, listed)})

@@ -7,7 +7,8 @@ from dart.outcomes.classifier import Classifier
 from dart.outcomes.features import CONTROLS
 from dart.settings.study import EvaluateClassifier
 from dart.storage import files
-from dart.workflows import evaluation, study
+from dart.storage.outputs import Outputs
+from dart.workflows import study
 
 log = logging.getLogger(__name__)
 _FEWEST_CASES = 5
@@ -28,15 +29,24 @@ def run(settings: EvaluateClassifier) -> str:
         )
     if classifier.folder in (out, files.join(out, "classifier")):
         raise InputError(f"{out} holds the classifier itself: choose another folder")
-    evaluation.refuse_earlier(out, study.RESULTS, settings.overwrite)
+    outputs = Outputs(out, True, data.inputs, settings.overwrite)
+    outputs.claim(
+        study.result_paths(settings),
+        [settings.features, settings.seed],
+        [classifier.card, *map(files.digest, (cohort.path, data.scores.path))],
+        withdrawing=bool(data.withdrawn),
+    )
+    unseen = classifier.folds_of(cohort.participants)
     scores = {}
     for name in settings.features or classifier.sets:
         try:
-            scores[name] = classifier.scores(name, data.scores, data.rows, cohort.covariates)
+            scores[name] = classifier.scores(
+                name, data.scores, data.rows, cohort.covariates, unseen
+            )
         except InputError as error:
             if settings.features or not scores or name not in CONTROLS:
                 raise
             log.warning("The control %s is left out: %s", name, error)
-    return study.summary(
-        study.publish(data, scores, None, {"method": {"recipe": "external"}}, settings), settings
-    )
+    more = {"method": {"recipe": "external"}}
+    metrics = study.publish(data, scores, None, more, settings, outputs, {})
+    return study.summary(metrics, data, settings)

@@ -7,17 +7,16 @@ from dart.images.degradation import SEVERITIES
 from dart.models.folder import load_kind
 from dart.reports import trait_accuracy
 from dart.resources import cores
-from dart.scoring.inputs import list_images
+from dart.scoring.inputs import key, list_images
 from dart.scoring.stage import Scorer
 from dart.settings.models import EvaluateTraits
 from dart.storage import files
-from dart.tables.table import read_table
 from dart.tables.withdrawals import Withdrawn
 from dart.training import crop_cache
-from dart.training.labels import join
+from dart.training.labels import join, read_labels
 from dart.training.trait_evaluation import agreements, coverage, degraded, estimate
 from dart.vessels.traits import MEASURED
-from dart.workflows import evaluation
+from dart.workflows.evaluation import EvaluationFolder
 
 _AT_ONCE = 512
 _MISSES = 4
@@ -25,11 +24,12 @@ _MISSES = 4
 
 def run(settings: EvaluateTraits) -> str:
     model = load_kind("traits", settings.model)
-    report_path = evaluation.claim(settings, "report.html")
-    table = read_table(files.absolute(settings.labels), "path")
-    names = list(model.card.targets)
+    names, withdrawn = list(model.card.targets), Withdrawn(settings.exclude)
+    table = read_labels(settings.labels, names)
     columns = tuple(name + MEASURED if name + MEASURED in table else name for name in names)
-    labels = join(list_images(settings.images), table, columns, Withdrawn(settings.exclude))
+    labels = join(list_images(settings.images, settings.names), table, columns, withdrawn)
+    data = [list(map(key, labels.files)), files.digest(table.path)]
+    results = EvaluationFolder(settings, model, "report.html", data)
     rows = np.flatnonzero(labels.splits == settings.split)
     sources = [labels.files[row] for row in rows]
     cut = Scorer([crop_cache.Crops()], "cpu", cores())
@@ -66,13 +66,13 @@ def run(settings: EvaluateTraits) -> str:
         for level in (0, 5)
         for n in np.argsort(-np.abs(estimates[level, :, 0] - truth[:, 0]))[:_MISSES]
     ]
-    evaluation.write_figures(settings, model, {"degradations": figures, "calibration": covered})
-    files.write(
-        report_path, trait_accuracy.report(figures, estimates[..., 0], truth[:, 0], misses, covered)
+    results.write(
+        trait_accuracy.report(figures, estimates[..., 0], truth[:, 0], misses, covered),
+        {"degradations": figures, "calibration": covered},
     )
     cells = [(names[0], *trait_accuracy.HEADER[1:]), *trait_accuracy.table_rows(figures, names[0])]
     lines = [f"{first:16}" + "".join(f"{cell:>13}" for cell in rest) for first, *rest in cells]
     for name, groups in (covered or {}).items():
         shares = " ".join(f"{group['covered']:.1%}" for group in groups)
         lines.append(f"Within 1.96 {names[0]}_sd, {name.replace('_', ' ')}: {shares}")
-    return "\n".join([*lines, f"Report: {report_path}"])
+    return "\n".join([*lines, *withdrawn.summary(), f"Report: {results.path}"])

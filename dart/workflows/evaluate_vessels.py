@@ -17,23 +17,26 @@ from dart.tables import export
 from dart.tables.columns import to_table
 from dart.training.annotations import read_annotations
 from dart.training.vessel_evaluation import compare, summarise
-from dart.workflows import evaluation
+from dart.workflows.evaluation import EvaluationFolder
 
 
 def run(settings: EvaluateVessels) -> str:
     model = load_kind("vessels", settings.model)
-    rows_path = evaluation.claim(settings, "images.csv")
-    annotations = [one for one in read_annotations(settings.data) if one.split == settings.split]
+    annotations = [
+        one
+        for one in read_annotations(settings.data, settings.names)
+        if one.split == settings.split
+    ]
     if not annotations:
         raise InputError(f"{settings.data} has no {settings.split} images")
+    results = EvaluationFolder(settings, model, "images.csv", repr(annotations))
     rows = in_threads(partial(compare, Segmenter(model), _redraw(model)), annotations)
     summary = summarise(rows)
-    evaluation.write_figures(settings, model, summary)
     kinds = {name: isinstance(value, str) for row in rows for name, value in row.items()}
     schema = pa.schema(
         {name: pa.string() if text else pa.float64() for name, text in kinds.items()}
     )
-    export.write(rows_path, to_table(rows, schema))
+    results.write(export.encode(results.path, to_table(rows, schema)), summary)
     return "\n".join([*_table(summary), f"Results: {settings.out}"])
 
 

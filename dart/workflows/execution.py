@@ -14,10 +14,11 @@ from dart.resources import cores
 from dart.scoring.cutter import Cutter
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import Source, key
-from dart.scoring.parts import Parts
+from dart.scoring.parts import Parts, add
 from dart.scoring.stage import Scorer, result_schema
 from dart.settings.base import Job
 from dart.storage.local import File
+from dart.tables.identity import NOBODY, Identity
 from dart.workflows.progress import progress
 
 # In units of one photograph through the fast trait model alone.
@@ -26,7 +27,7 @@ _WORTH_GPU = 2_000
 _WORTH_RAY = 50_000
 _PER_PART = 512
 _BYTES_AT_ONCE = 2**26
-Entries = Sequence[Sequence[Any]]  # files, as they come out of JSON
+Entries = Sequence[Sequence[Any]]  # each a file and who it is stated to be of, as JSON gives them
 
 
 def scorer_here(estimators: Sequence[Estimator], sources: Sequence[Source], job: Job) -> Scorer:
@@ -35,10 +36,17 @@ def scorer_here(estimators: Sequence[Estimator], sources: Sequence[Source], job:
     return Scorer(estimators, "cpu" if small else job.device, cores())
 
 
-def fill(parts: Parts, sources: Sequence[File], estimators: Sequence[Estimator], job: Job) -> int:
+def fill(
+    parts: Parts,
+    sources: Sequence[File],
+    estimators: Sequence[Estimator],
+    job: Job,
+    stated: Sequence[Identity] = (),
+) -> int:
     """Score the files that the parts lack, and give how many those were."""
-    finished = parts.index()
-    todo = [source for source in dict.fromkeys(sources) if key(source) not in finished]
+    finished = parts.finished()
+    whose = dict(zip(sources, stated or [NOBODY] * len(sources), strict=True))
+    todo = [source for source in whose if key(source) not in finished]
     if not todo:
         return 0
     cost = _cost(estimators)
@@ -46,14 +54,18 @@ def fill(parts: Parts, sources: Sequence[File], estimators: Sequence[Estimator],
     # A part is a few seconds' work, and a small job still has enough of them to share out.
     threads = 1 if address else cores()
     size = max(16 * threads, min(_PER_PART * threads // cost, len(todo) // 16))
-    batches = [todo[start : start + size] for start in range(0, len(todo), size)]
+    batches = [
+        [(source, whose[source]) for source in todo[start : start + size]]
+        for start in range(0, len(todo), size)
+    ]
+    work = _Work(parts.folder, estimators, job.device)
     counts: Iterator[int]
     if address is None:
-        counts = map(partial(_score, parts, scorer_here(estimators, todo, job)), batches)
+        counts = map(partial(work.score, scorer_here(estimators, todo, job)), batches)
     else:
         from dart.distributed.map import map_on_ray
 
-        counts = map_on_ray(_Work(parts, estimators, job.device), batches, address, job.device)
+        counts = map_on_ray(work, batches, address, job.device)
     with progress(len(todo), "images", worth_showing=len(batches) > 1) as advance:
         for count in counts:
             advance(count)
@@ -75,20 +87,20 @@ def _cost(estimators: Sequence[Estimator]) -> int:
 class _Work:
     """The stages that Ray's actors build. Between the two halves travel crops, never files."""
 
-    parts: Parts
+    folder: str  # of the parts
     estimators: Sequence[Estimator]
     device: str
 
     def fused(self) -> Callable[[Entries, bytes], int]:
         scorer = Scorer(self.estimators, "cpu", 1)
-        return lambda batch, _: _score(self.parts, scorer, batch)
+        return lambda batch, _: self.score(scorer, batch)
 
     def decode(self) -> Callable[[Entries, bytes], bytes]:
         cutter = Cutter([estimator.size for estimator in self.estimators], 1)
 
         def stage(batch: Entries, _: bytes) -> bytes:
             crops = io.BytesIO()
-            for cut in cutter.map(list, [File(*entry) for entry in batch], 1):
+            for cut in cutter.map(list, [File(*entry) for entry, _ in batch], 1):
                 cut.write(crops)
             return crops.getvalue()
 
@@ -99,12 +111,11 @@ class _Work:
 
         def stage(batch: Entries, data: bytes) -> int:
             crops = io.BytesIO(data)
-            return _score(self.parts, scorer, batch, [Cut.read(crops) for _ in batch])
+            return self.score(scorer, batch, [Cut.read(crops) for _ in batch])
 
         return stage
 
-
-def _score(parts: Parts, scorer: Scorer, batch: Entries, cuts: Sequence[Cut] = ()) -> int:
-    sources = [File(*entry) for entry in batch]
-    parts.add(sources, scorer.table(cuts or sources))
-    return len(sources)
+    def score(self, scorer: Scorer, batch: Entries, cuts: Sequence[Cut] = ()) -> int:
+        sources, stated = [File(*entry) for entry, _ in batch], [who for _, who in batch]
+        add(self.folder, sources, stated, scorer.table(cuts or sources), self.estimators)
+        return len(sources)

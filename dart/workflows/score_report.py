@@ -1,11 +1,10 @@
-"""`dart score --report`: draw the chosen photographs, and write the page."""
+"""`dart score --report`: draw the chosen photographs, and make the page."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from dart.errors import InputError
 from dart.images.crop import resize
 from dart.images.decoders import cut_safely
 from dart.models import folder
@@ -13,8 +12,6 @@ from dart.models.runtime import open_runtime
 from dart.reports import scores
 from dart.resources import in_threads
 from dart.scoring.estimators import Estimator, Vessels
-from dart.settings.scoring import Score
-from dart.storage import files
 from dart.storage.local import File
 from dart.vessels.masks import vessel_mask, visible
 
@@ -22,28 +19,7 @@ _SIDE = 384
 _VESSEL_COLOUR = np.array([0, 255, 220])
 
 
-def claim(settings: Score) -> None:
-    """Only an earlier report of scores is replaced unasked."""
-    path = files.absolute(settings.report or "")
-    if not path.lower().endswith((".html", ".htm")):
-        raise InputError(f"{settings.report}: the report's name must end in .html")
-    if (
-        files.exists(path)
-        and not settings.overwrite
-        and f"<title>{scores.TITLE}<".encode() not in files.store(path).read(path, 4096)
-    ):
-        raise InputError(
-            f"{path} is not a report of scores: choose another name, or pass --overwrite"
-        )
-
-
-def needed_columns(table: pa.Table) -> pa.Table:
-    return table.select([item.name for item in table.schema if not pa.types.is_nested(item.type)])
-
-
-def write(
-    table: pa.Table, sources: Sequence[File], estimators: Sequence[Estimator], settings: Score
-) -> None:
+def draw(table: pa.Table, sources: Sequence[File], estimators: Sequence[Estimator]) -> bytes:
     model = next(
         (one.model for one in estimators if isinstance(one, Vessels)), None
     ) or folder.load_kind("vessels")
@@ -60,7 +36,4 @@ def write(
         share = 0.6 * resize(mask.astype(np.float32), _SIDE, _SIDE).clip(0, 1)[..., None]
         return (picture * (1 - share) + _VESSEL_COLOUR * share).astype(np.uint8)
 
-    files.write(
-        files.absolute(settings.report or ""),
-        scores.report(table, lambda rows: in_threads(thumbnail, rows)),
-    )
+    return scores.report(table, lambda rows: in_threads(thumbnail, rows))

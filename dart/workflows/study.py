@@ -7,30 +7,46 @@ import pyarrow as pa
 
 from dart import __version__
 from dart.cohorts.balance import balance
-from dart.cohorts.stored import read_cohort, read_summary
+from dart.cohorts.stored import cohort_file, read_cohort, read_summary
 from dart.outcomes import discrimination
-from dart.outcomes.classifier import RESULTS_VERSION, SCORE
+from dart.outcomes.classifier import PREDICTIONS, RESULTS_VERSION, SCORE
 from dart.outcomes.features import with_images
 from dart.outcomes.odds import odds_ratios
 from dart.reports import study as study_report
 from dart.scoring.stored import ScoreTable
 from dart.settings.study import Study
 from dart.storage import files, formats
+from dart.storage.outputs import Outputs
 from dart.tables import export
 from dart.tables.withdrawals import Withdrawn
 
-RESULTS = METRICS, REPORT, PREDICTIONS = "metrics.json", "report.html", "predictions.parquet"
+METRICS, REPORT = "metrics.json", "report.html"
+RESULTS = METRICS, REPORT, PREDICTIONS
 
 
 class Data:
-    """The cohort's sets that have scores, and each member's rows in those."""
+    """The cohort's sets that have scores, and each member's rows in those.
+
+    Odds ratios use `every` row. Classifiers use `cohort`, which holds each participant once.
+    """
 
     def __init__(self, settings: Study) -> None:
         self.withdrawn = Withdrawn(settings.exclude)
         listed = read_cohort(settings.cohort, self.withdrawn)
         self.scores = ScoreTable(settings.scores)
-        self.cohort, self.rows = with_images(listed, self.scores)
-        self.left_out = len(listed.participants) - len(self.cohort.participants)
+        self.every, self.every_rows = with_images(listed, self.scores)
+        self.left_out = len(set(listed.participants)) - len(set(self.every.participants))
+        once = self.every.one_row_each()
+        self.cohort, self.rows = self.every[once], self.every_rows[once]
+        self.inputs = [
+            *settings.inputs(),
+            listed.path,
+            cohort_file(settings.cohort, "summary.json"),
+        ]
+
+
+def result_paths(settings: Study) -> list[str]:
+    return [files.join(files.absolute(settings.out), name) for name in RESULTS]
 
 
 def publish(
@@ -39,9 +55,16 @@ def publish(
     folds: np.ndarray | None,
     more: dict[str, Any],
     settings: Study,
+    outputs: Outputs,
+    classifier: dict[str, bytes],
 ) -> dict[str, Any]:
-    """Write the figures, the predictions and the report. `folds` is None for an external cohort."""
-    cohort, out = data.cohort, files.absolute(settings.out)
+    """Write the classifier's files, the predictions, the report and the figures.
+
+    `folds` is None for an external cohort.
+    """
+    cohort, every, made = data.cohort, data.every, read_summary(settings.cohort)
+    edited = {"scores": data.scores.is_edited}
+    edited["cohort"] = bool(made) and made["sha256"] != files.digest(cohort.path)
     variance = 1 if folds is None else discrimination.CROSS_VALIDATION_VARIANCE
     metrics = {
         "format_version": RESULTS_VERSION,
@@ -50,9 +73,14 @@ def publish(
         "cases": int(cohort.is_case.sum()),
         "controls": int((~cohort.is_case).sum()),
         "left_out": data.left_out,
+        "odds_ratio_rows": {
+            "cases": int(every.is_case.sum()),
+            "controls": int((~every.is_case).sum()),
+        },
+        "edited": [name for name, is_edited in edited.items() if is_edited],
         "weights": {one["model"]: one["hash"] for one in reversed(data.scores.weights.values())},
         **discrimination.compare(scores, cohort.is_case, cohort.sets, settings.seed, variance),
-        "odds_ratios": odds_ratios(data.scores, data.rows, cohort.is_case, cohort.sets),
+        "odds_ratios": odds_ratios(data.scores, data.every_rows, every.is_case, every.sets),
         **more,
     }
     columns = {
@@ -62,21 +90,21 @@ def publish(
     }
     columns |= {} if folds is None else {"fold": folds}
     header = formats.header("predictions", RESULTS_VERSION) | {"values": SCORE}
-    export.write(
-        files.join(out, PREDICTIONS),
-        pa.table(columns | scores, metadata=formats.as_metadata(header)),
-    )
-    made = read_summary(settings.cohort)
+    predictions = pa.table(columns | scores, metadata=formats.as_metadata(header))
     page = study_report.report(metrics, scores, cohort.is_case, made, _balance(data, made))
-    files.write(files.join(out, REPORT), page)
-    files.write_json(files.join(out, METRICS), metrics)
+    metrics_path, report_path, predictions_path = result_paths(settings)
+    contents = {predictions_path: export.encode(PREDICTIONS, predictions), report_path: page}
+    outputs.replace_all(classifier | contents | {metrics_path: files.as_json(metrics)})
+    if data.withdrawn:
+        outputs.erase_traces(list(outputs.listed()))
     return metrics
 
 
-def summary(metrics: dict[str, Any], settings: Study) -> str:
+def summary(metrics: dict[str, Any], data: Data, settings: Study) -> str:
     rows = [study_report.HEADER, *study_report.headline_rows(metrics)]
     width = max(len(row[0]) for row in rows) + 2
     lines = [f"{metrics['cases']:,} cases and {metrics['controls']:,} controls."]
+    lines += [*data.withdrawn.summary(), *study_report.cautions(metrics)]
     if metrics["left_out"]:
         lines.append(
             f"Left out, for want of their own or their set's scores: {metrics['left_out']:,}."

@@ -11,10 +11,10 @@ from dart.models import folder, trait_shapes
 from dart.scoring.estimators import IDENTIFIERS, OUTCOME
 from dart.scoring.inputs import key, list_images
 from dart.settings.models import TrainTraits
-from dart.storage import files, formats
-from dart.tables.table import Table, read_table
+from dart.storage import formats
+from dart.tables.table import Table
 from dart.tables.withdrawals import Withdrawn
-from dart.training.labels import join
+from dart.training.labels import join, read_labels
 from dart.training.trait_evaluation import agreements, calibration, estimate
 from dart.training.trait_samples import TraitSamples
 from dart.workflows import training_run
@@ -25,8 +25,8 @@ _MOST_CALIBRATING = 1000
 
 def run(settings: TrainTraits) -> str:
     require_train_extra("training")
-    table = read_table(files.absolute(settings.labels), "path")
-    labels = join(list_images(settings.images), table, settings.target, Withdrawn(settings.exclude))
+    table, withdrawn = read_labels(settings.labels, settings.target), Withdrawn(settings.exclude)
+    labels = join(list_images(settings.images, settings.names), table, settings.target, withdrawn)
     if taken := set(labels.names) & {*IDENTIFIERS, *OUTCOME}:
         raise InputError(f"{min(taken)!r} cannot be a target: score tables use that name")
     teacher, others = _teacher(settings, table), other_pictures(labels, settings)
@@ -34,7 +34,7 @@ def run(settings: TrainTraits) -> str:
     labelled = sha256(labels.values.tobytes() + repr(labels.participants).encode()).hexdigest()
     design = _design(settings, labels.names)
     inputs = [[key(file) for file in (*labels.files, *others)], labelled, teacher_hash, design]
-    with training_run.claimed(settings, inputs) as checkpoint:
+    with training_run.claimed(settings, inputs, bool(withdrawn)) as work:
         data = TraitData(labels, settings)
         card = folder.Card(
             kind="traits",
@@ -45,14 +45,14 @@ def run(settings: TrainTraits) -> str:
             settings=training_run.recorded(settings),
             **design,
         )
-        network = _train(card, data.samples(card, teacher, others), checkpoint, settings)
+        network = _train(card, data.samples(card, teacher, others), work.checkpoint, settings)
         model = _finish(card, network, data)
-        folder.save(files.absolute(settings.out), model)
+        work.save(model)
     lines = [
         f"{name}: Pearson r {one['pearson']:.3f} on {one['images']:,} images of test participants"
         for name, one in model.card.metrics["test"].items()
     ]
-    return "\n".join([*lines, f"Trait model: {settings.out}"])
+    return "\n".join([*lines, *withdrawn.summary(), f"Trait model: {settings.out}"])
 
 
 def _design(settings: TrainTraits, names: list[str]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ _PEAK_RATE = 3e-3
 
 def run(settings: TrainVessels) -> str:
     require_train_extra("training")
-    annotations = read_annotations(settings.data)
+    annotations = read_annotations(settings.data, settings.names)
     weights = _source_weights(settings, annotations)
     used = [item for item in annotations if item.split == "train" and weights[item.source]]
     if not used:
@@ -44,12 +44,10 @@ def run(settings: TrainVessels) -> str:
     )
     chances = np.array([weights[item.source] / counts[item.source] for item in used])
     validation = [one for one in annotations if one.split == "validation" and weights[one.source]]
-    with training_run.claimed(settings, contents) as checkpoint:
+    with training_run.claimed(settings, contents) as work:
         samples = VesselSamples(_crops(used, settings.size), chances / chances.sum(), settings.seed)
-        network = _train(card, samples, checkpoint, settings)
-        folder.save(
-            files.absolute(settings.out), _finish(card, network, validation, weights, grades)
-        )
+        network = _train(card, samples, work.checkpoint, settings)
+        work.save(_finish(card, network, validation, weights, grades))
     return f"Vessel model: {settings.out}"
 
 

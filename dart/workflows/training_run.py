@@ -5,21 +5,22 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dart.errors import InputError
-from dart.models.folder import CARD
+from dart.models import folder
 from dart.models.runtime import choose_device
 from dart.resources import repeating
 from dart.settings.models import Training
-from dart.storage import files, lock
+from dart.storage import files
+from dart.storage.outputs import Outputs, made_with, remove_work, work_in
 
 if TYPE_CHECKING:
     from dart.training.loop import Plan
 
 log = logging.getLogger(__name__)
 # These say where a run goes or how fast, and like its paths have no place in a card.
-_INCIDENTAL = {"overwrite", "ray", "device", "workers", "threads", "compile", "credit"}
+_INCIDENTAL = {"overwrite", "ray", "device", "workers", "threads", "compile", "credit", "names"}
 # Below this many samples, starting Ray takes longer than the training.
 _SAMPLES_WORTH_RAY = 2000
 
@@ -33,24 +34,39 @@ def work_folder(settings: Training) -> str:
     return files.absolute(settings.out) + ".training"
 
 
+class Run(NamedTuple):
+    checkpoint: str
+    outputs: Outputs
+
+    def save(self, model: folder.Model) -> None:
+        self.outputs.write(folder.contents(self.outputs.out, model))
+
+
 @contextmanager
-def claimed(settings: Training, data: object) -> Iterator[str]:
-    """The checkpoint's path, unless OUT holds a run with other settings or other `data`."""
+def claimed(settings: Training, data: object, withdrawing: bool = False) -> Iterator[Run]:
+    """Refused if OUT holds a model or run with other settings or other `data`."""
     out, work = files.absolute(settings.out), work_folder(settings)
     name = sha256(json.dumps([recorded(settings), data]).encode()).hexdigest()[:16]
     runs = files.join(work, "checkpoints")
     path = files.join(runs, f"{name}.safetensors")
-    with lock.holding(work, out):
-        if not files.exists(path):
-            if not settings.overwrite and (
-                files.exists(files.join(out, CARD)) or any(files.walk(runs))
-            ):
-                raise InputError(
-                    f"{out} holds a model or run with other settings or data: "
-                    "choose another folder, or pass --overwrite"
-                )
-            files.remove_folder(runs)
-        yield path
+    names = folder.WEIGHTS, folder.GRAPH, folder.CARD
+    read = settings.inputs()
+    if teacher := getattr(settings, "model", None):
+        read.append(files.join(teacher, folder.WEIGHTS))
+    outputs = Outputs(out, False, read, settings.overwrite)  # a receipt inside would travel along
+    if files.exists(path):  # this very run, whether or not its receipt has been written
+        outputs.made_with = made_with(recorded(settings), name)
+        if not outputs.is_known:
+            folder.adopt(outputs, out)
+    stale = [one for one in work_in(runs) if not one.startswith(files.join(runs, name))]
+    paths = [files.join(out, one) for one in names]
+    has_work = any(one.endswith(".safetensors") for one in stale)
+    outputs.claim(paths, recorded(settings), name, withdrawing, has_work)
+    with outputs.running(work):
+        remove_work(stale)
+        yield Run(path, outputs)
+        if withdrawing:
+            outputs.erase_traces(paths, work)
 
 
 def train(plan: "Plan", settings: Training) -> None:

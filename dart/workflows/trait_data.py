@@ -8,11 +8,12 @@ import numpy as np
 from dart.errors import InputError
 from dart.models.folder import Card, Model
 from dart.scoring.estimators import Estimator
-from dart.scoring.inputs import list_images
+from dart.scoring.inputs import key, list_images
 from dart.scoring.parts import Parts
 from dart.settings.models import TrainTraits
 from dart.storage import files
 from dart.storage.local import File
+from dart.storage.outputs import remove_work, work_in
 from dart.training import crop_cache
 from dart.training.labels import Labels
 from dart.training.trait_samples import JudgingAugment, TraitSamples, fast_augment, paper_augment
@@ -67,9 +68,8 @@ class TraitData:
     def samples(self, card: Card, teacher: Model | None, others: list[File]) -> TraitSamples:
         """Also erases whatever else earlier runs cached, which may show withdrawn participants."""
         samples = self._samples(card, teacher, others)
-        for file in list(files.walk(self._cache)):
-            if files.parent(file.path) not in self._in_use:
-                files.store(file.path).remove(file.path)
+        cached = work_in(self._cache)
+        remove_work(path for path in cached if files.parent(path) not in self._in_use)
         return samples
 
     def _samples(self, card: Card, teacher: Model | None, others: list[File]) -> TraitSamples:
@@ -98,6 +98,6 @@ class TraitData:
         self._in_use.append(parts.folder)
         (column,) = estimator.columns
         log.info("Caching %s: %s images.", name, f"{len(sources):,}")
+        parts.erase(parts.finished() - set(map(key, sources)))
         fill(parts, sources, [estimator], self._settings)
-        parts.keep_only(sources)
         return crop_cache.unpack(parts.gather(sources, _CACHED_AT_ONCE), column, len(sources))

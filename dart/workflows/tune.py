@@ -1,7 +1,7 @@
 """`dart tune` and `dart.tune`: a cohort and its scores to a classifier and a report."""
 
-import json
 import logging
+import re
 from hashlib import sha256
 from typing import Any
 
@@ -16,14 +16,20 @@ from dart.outcomes.folds import assign
 from dart.outcomes.search import Problem, Search
 from dart.outcomes.validation import Member
 from dart.settings.study import Tune
-from dart.storage import files, lock
-from dart.tables.table import read_table
-from dart.workflows import evaluation, study
+from dart.storage import files, formats
+from dart.storage.outputs import Outputs, made_with, work_in
+from dart.tables.cells import plain
+from dart.tables.table import Table
+from dart.workflows import study
 from dart.workflows.in_memory import as_files
 from dart.workflows.progress import progress
 
 log = logging.getLogger(__name__)
-_SEARCH, _RUN = "search", "run.json"
+_SEARCH = "search"
+_CLASSIFIER_FILE = re.compile(
+    r"/(classifier\.json|models/\d+_\d+\.(txt|npz)"
+    r"|weights/(traits|vessels)(_[0-9a-f]{8})?/(card\.json|model\.onnx|weights\.safetensors))"
+)
 _WORTH_RAY = 5e8  # feature values times trials: some minutes of one core
 
 
@@ -33,15 +39,17 @@ def tune(cohort: Any, scores: Any, out: Any, **options: Any) -> dict[str, Any]:
     `cohort` and `scores` are paths, Arrow tables or data frames.
     """
     with as_files({"cohort": cohort, "scores": scores, "out": out, **options}) as values:
-        return _tune(Tune.parse(values))
+        settings = Tune.parse(values)
+        return _tune(study.Data(settings), settings)
 
 
 def run(settings: Tune) -> str:
-    return study.summary(_tune(settings), settings)
+    data = study.Data(settings)
+    return study.summary(_tune(data, settings), data, settings)
 
 
-def _tune(settings: Tune) -> dict[str, Any]:
-    data, out = study.Data(settings), files.absolute(settings.out)
+def _tune(data: study.Data, settings: Tune) -> dict[str, Any]:
+    out = files.absolute(settings.out)
     cohort, cases = data.cohort, int(data.cohort.is_case.sum())
     if cases < validation.FEWEST_CASES:
         raise InputError(
@@ -65,22 +73,22 @@ def _tune(settings: Tune) -> dict[str, Any]:
     folds = assign(cohort.sets, min(cases, validation.FOLDS[settings.recipe]), settings.seed)
     problem = Problem(sets, cohort.is_case, cohort.sets, folds, settings.seed)
     weights = _weights(blocks, settings)
+    outputs = _claim(out, problem, data, settings)
 
-    with lock.holding(files.join(out, _SEARCH), out):
-        _claim(out, problem, data, settings)
-        members = _fit(problem, out, settings)
-        kept = files.join(out, classifier.FOLDER)
-        files.remove_folder(kept)
+    with outputs.running(files.join(out, _SEARCH)):
+        outputs.save()
+        members = _fit(problem, out, settings, formats.fingerprint(outputs.made_with))
+        folder, kept = files.join(out, classifier.FOLDER), dict[str, bytes]()
         for name, model in weights.items():
-            model_folder.save(files.join(kept, "weights", name), model)
-        classifier.save(kept, members, blocks, cohort.participants)
+            kept |= model_folder.contents(files.join(folder, "weights", name), model)
+        own_folds = dict(zip(cohort.participants, folds.tolist(), strict=True))
+        kept |= classifier.contents(folder, members, blocks, own_folds)
         scores = {n: logistic(validation.out_of_fold(members[n], sets[n], folds)) for n in names}
         method = {"recipe": settings.recipe, "folds": int(folds.max() + 1)}
         method |= {"trials": settings.trials} if settings.recipe == "tuned" else {}
         importance = {name: validation.importance(members[name], sets[name]) for name in names}
-        return study.publish(
-            data, scores, folds, {"method": method, "importance": importance}, settings
-        )
+        more = {"method": method, "importance": importance}
+        return study.publish(data, scores, folds, more, settings, outputs, kept)
 
 
 def _weights(blocks: dict[str, Any], settings: Tune) -> dict[str, model_folder.Model]:
@@ -110,7 +118,7 @@ def _weights(blocks: dict[str, Any], settings: Tune) -> dict[str, model_folder.M
     return kept
 
 
-def _claim(out: str, problem: Problem, data: study.Data, settings: Tune) -> None:
+def _claim(out: str, problem: Problem, data: study.Data, settings: Tune) -> Outputs:
     """Resume a run of the same data and options, and replace any other only when told to."""
     options = [list(problem.features), settings.recipe, settings.trials, settings.seed]
     digest = sha256(repr(data.cohort.participants.tolist()).encode())
@@ -120,32 +128,43 @@ def _claim(out: str, problem: Problem, data: study.Data, settings: Tune) -> None
         *(v for one in problem.features.values() for v in one.joined.values()),
     ):
         digest.update(np.ascontiguousarray(values).data)
-    record, path = {"options": options, "data": digest.hexdigest()}, files.join(out, _SEARCH, _RUN)
-    earlier = json.loads(files.read(path)) if files.exists(path) else None
-    if earlier == record:
+    outputs = Outputs(out, True, data.inputs, settings.overwrite)
+    if not outputs.is_known:
+        _adopt(outputs)
+    folder = files.join(out, classifier.FOLDER)
+    there = (file.path for file in files.walk(folder))
+    own = [path for path in there if _CLASSIFIER_FILE.fullmatch(path.removeprefix(folder))]
+    has_trials = bool(work_in(files.join(out, _SEARCH, "trials")))
+    named = [*study.result_paths(settings), *own]
+    outputs.claim(named, options, digest.hexdigest(), bool(data.withdrawn), has_trials)
+    return outputs
+
+
+def _adopt(outputs: Outputs) -> None:
+    """A study of 0.4.0 has no receipt, but a record of its run, and cards with digests."""
+    if not (run := formats.read_record(files.join(outputs.out, _SEARCH, "run.json"))):
         return
-    predictions = files.join(out, study.PREDICTIONS)
-    # Results that hold a withdrawn participant must go in any case.
-    is_void = bool(
-        earlier and earlier["options"] == options and data.withdrawn and files.exists(predictions)
-    ) and any(
-        person in data.withdrawn
-        for person in read_table(predictions, "participant").text("participant")
-    )
-    kept = files.join(out, classifier.FOLDER)
-    if not (settings.overwrite or is_void) and (
-        earlier or evaluation.holds(out, study.RESULTS) or any(files.walk(kept))
-    ):
-        raise InputError(
-            f"{out} holds a run with other data or options: "
-            "choose another folder, or pass --overwrite"
-        )
-    trials = files.join(out, _SEARCH, "trials")
-    files.remove_folder(trials)
-    files.write_json(path, record)
+    outputs.made_with = made_with(run.get("options"), run.get("data"))
+    folder = files.join(outputs.out, classifier.FOLDER)
+    card = formats.read_record(card_path := files.join(folder, classifier.CARD))
+    for entry in (one for own in card.get("sets", {}).values() for one in own):
+        outputs.record(files.join(folder, entry["file"]), entry["sha256"])
+    for weights in {files.parent(file.path) for file in files.walk(files.join(folder, "weights"))}:
+        model_folder.adopt(outputs, weights)
+    metrics_path, report, predictions = (files.join(outputs.out, one) for one in study.RESULTS)
+    metrics = formats.read_record(metrics_path)
+    for path, record in (card_path, card), (metrics_path, metrics):
+        outputs.record(path, sha256(files.as_json(record)).hexdigest())
+    if files.exists(report) and files.read(report).endswith(b".</p>"):
+        outputs.record(report, files.digest(report))
+    if metrics and files.exists(predictions):
+        table = Table(predictions, ["participant"])
+        names = ["participant", "is_case", "matched_set", "fold", *map(plain, metrics["features"])]
+        if table.names == names and len(table.text(None)) == metrics["cases"] + metrics["controls"]:
+            outputs.record(predictions, files.digest(predictions))
 
 
-def _fit(problem: Problem, out: str, settings: Tune) -> dict[str, list[Member]]:
+def _fit(problem: Problem, out: str, settings: Tune, run: str) -> dict[str, list[Member]]:
     if settings.recipe == "paper":
         return {name: validation.paper(problem, name) for name in problem.features}
     searches = {
@@ -156,6 +175,7 @@ def _fit(problem: Problem, out: str, settings: Tune) -> dict[str, list[Member]]:
                 settings.trials,
                 settings.seed,
                 files.join(out, _SEARCH, "trials", f"{number}_{fold}.json"),
+                run,
             )
             for fold in range(problem.folds.max() + 1)
         ]

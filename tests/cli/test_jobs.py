@@ -16,7 +16,7 @@ def test_the_shipped_jobs_are_valid(job):
 def test_variables_fill_every_command(tmp_path):
     steps = parse(["run", str(ROOT / "jobs/study.yaml"), "out=a$b", "exclude=w.csv", "trials=7"])
     assert [step.command for step in steps] == ["score", "cohort", "tune"]
-    assert {step.settings.exclude for step in steps} == {"w.csv"}
+    assert {step.settings.exclude for step in steps} == {("w.csv",)}
     assert (steps[2].settings.scores, steps[2].settings.trials) == ("a$b/scores.parquet", 7)
     with pytest.raises(ValueError, match="trails: no such variable"):
         parse(["run", str(ROOT / "jobs/study.yaml"), "trails=7"])
@@ -38,6 +38,8 @@ def test_a_job_file_equals_its_flags(tmp_path):
         ("command: train vessels\ndata: a\nout: b\nsteps: many", "steps: Input should be"),
         ("command: [score", "not valid YAML"),
         ("", "key: value"),
+        ("command: score\nexclude: a\nimages: a\nout: b.csv\nExclude: b", "'exclude' twice"),
+        ("exclude: a\ncommands: [{command: score, images: a, out: b.csv}]", "variable 'exclude'"),
     ],
 )
 def test_a_faulty_job_names_the_cause(cli, tmp_path, text, cause):
@@ -52,3 +54,12 @@ def test_a_small_job_loads_no_heavy_library(photographs, tmp_path):
     )
     arguments = [sys.executable, "-c", program, "score", photographs, tmp_path / "s.parquet"]
     assert subprocess.check_output(arguments, text=True).splitlines()[-1] == "set()"
+
+
+def test_lists_of_the_withdrawn_add_up_and_are_never_empty(tmp_path):
+    (job := tmp_path / "j.yaml").write_text("command: score\nimages: a\nout: b.csv\nexclude: x")
+    (step,) = parse(["run", str(job), "exclude=y", "exclude=[z]"])
+    assert step.settings.exclude == ("x", "y", "z")
+    for arguments, cause in (["exclude="], "names no file"), (["out=a.csv", "out=b.csv"], "twice"):
+        with pytest.raises(ValueError, match=cause):
+            parse(["run", str(job), *arguments])

@@ -182,6 +182,7 @@ def test_withdrawn_participants_leave_every_file(export, cli, tmp_path):
     cli("cohort", export, tmp_path / "out/c.csv", "--exclude", tmp_path / "w.txt")
     written = {path.name: path.read_text() for path in (tmp_path / "out").iterdir()}
     assert set(written) == {
+        ".c.csv.dart",
         "c.csv",
         "c_table1.csv",
         "c_balance.csv",
@@ -223,7 +224,7 @@ TABLE = "participant,age,sex,ill\n007,60,f,1\n008,60,f,0\n"
         ("eid,53-0.0,42006-0.0\n1,13/02/2010,03/14/2009", "", "mixes the orders"),
         ("eid,53-0.0,42006-0.0\n1,40262,", "", "'40262' is not a date"),
         ("eid,53-0.0,41270-0.0\n1,2010-01-01,I639", "", "field 41280"),
-        (TABLE.encode("utf-16"), "--case ill", "not UTF-8"),
+        (TABLE.encode("utf-16")[2:], "--case ill", "zero bytes"),
     ],
 )
 def test_a_faulty_table_names_the_cause(cli, tmp_path, text, options, cause):

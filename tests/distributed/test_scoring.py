@@ -70,12 +70,12 @@ def test_a_killed_job_resumes(many, expected, tmp_path, ray):
     assert {times_scored[key] for key in finished} == {1}
 
 
-def test_a_file_that_cannot_be_fetched_stops_a_ray_job(folder, tmp_path):
-    (folder / "gone.jpg").symlink_to(tmp_path / "unmounted")
+def test_a_disk_that_fails_stops_a_ray_job(folder, tmp_path):
+    (folder / "failing.jpg").symlink_to("/proc/self/mem")  # whose first bytes cannot be read
     arguments = ["score", folder, tmp_path / "s.csv", "--ray", "local"]
     done = subprocess.run([*DART, *arguments], capture_output=True, text=True)
-    assert done.returncode == 2
-    assert done.stderr.splitlines()[-1] == f"dart: {folder}/gone.jpg: No such file or directory"
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1] == f"dart: {folder}/failing.jpg: Input/output error"
 
 
 def test_a_denied_bucket_is_an_error(s3, bucket, tmp_path):

@@ -1,7 +1,9 @@
+import gzip
 import os
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -81,3 +83,55 @@ def test_a_faulty_manifest_is_an_error(folder, text, cause):
     (folder / "m.csv").write_text(text)
     with pytest.raises(ValueError, match=cause):
         dart.score(folder / "m.csv")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "path,participant,eye",
+        "Image_Path,Patient ID,position",
+        "File name,eid,Laterality",
+        "image,id,side",
+    ],
+)
+def test_every_heading_and_a_packed_manifest(folder, header):
+    (folder / "set").mkdir()
+    shutil.copy(folder / "000_left.jpg", folder / "set/a.jpg")
+    (folder / "m.csv.gz").write_bytes(gzip.compress(f"{header}\nset\\a.jpg,71,left_eye".encode()))
+    table = dart.score(folder / "m.csv.gz")
+    assert table.select([1, 2]).to_pylist() == [{"participant": "71", "eye": "left"}]
+
+
+def test_columns_that_mean_something_else_are_left_alone(folder):
+    (folder / "m.csv").write_text("id,path,position\n1,001_left.jpg,macula\n2,001_right.jpg,disc")
+    table = dart.score(folder / "m.csv").to_pydict()
+    assert (table["participant"], table["eye"]) == (["001", "001"], ["left", "right"])
+
+
+def test_one_name_in_two_folders_waits_for_what_the_folders_mean(folder, cli, tmp_path):
+    for name in "A/1302_left", "B/1302_right", "A/5_left", "B/6_left":
+        (path := tmp_path / f"in/{name}.jpg").parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(folder / "000_left.jpg", path)
+    rows = [("1302", "A", 1), ("5", "A", 0), ("6", "B", 0), ("1302", "B", 0)]
+    people = pd.DataFrame(rows, columns=["id", "site", "ill"]).assign(age=60, sex="f")
+    one_each, out = people[:3].drop(columns="site"), tmp_path / "s.csv"
+
+    def cohort(table, *pattern):
+        said = cli("score", tmp_path / "in", out, *pattern)
+        return said, dart.cohort(table, scores=out, case="ill").to_pandas().set_index("participant")
+
+    with pytest.raises(ValueError, match="--names"):
+        cohort(one_each)
+    said, found = cohort(one_each, "--names", "{repeat}/{participant}_{eye}")
+    assert "3 participants, 1 pair of eyes" in said
+    assert found.right_image["1302"].endswith("B/1302_right.jpg")
+    with pytest.raises(ValueError, match="need a site column"):
+        cohort(one_each, "--names", "{site}/{participant}_{eye}")
+    said, found = cohort(people, "--names", "{site}/{participant}_{eye}")
+    assert "4 participants, 0 pairs of eyes" in said
+    assert found.right_image.notna().to_dict() == {
+        "A/1302": False,
+        "B/1302": True,
+        "5": False,
+        "6": False,
+    }

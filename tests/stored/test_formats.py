@@ -8,14 +8,14 @@ import pytest
 import dart
 from dart.cohorts.stored import read_cohort
 from dart.storage import formats
-from dart.tables.table import read_table
+from dart.tables.table import Table
 from dart.tables.withdrawals import Withdrawn
 
 HERE = Path(__file__).parent
 
 
 def test_a_score_table_of_format_1():
-    table = read_table(str(HERE / "scores_v1.parquet"), "path")
+    table = Table(str(HERE / "scores_v1.parquet"), ["path"])
     record = formats.in_metadata(table.metadata)
     assert record["format_version"] == 1
     assert [entry["model"] for entry in record["weights"]] == ["traits", "vessels"]
@@ -39,7 +39,7 @@ def test_a_trait_model_of_format_1(retina):
 
 
 def test_a_cohort_and_a_classifier_of_format_1():
-    cohort = read_cohort(str(HERE / "cohort_v1"), Withdrawn(None))
+    cohort = read_cohort(str(HERE / "cohort_v1"), Withdrawn())
     assert (cohort.is_case.sum(), len(cohort.is_case)) == (23, 66)
     assert set(cohort.covariates) == {
         "age",

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dart.tables.columns import to_column
-from dart.tables.table import read_table
+from dart.tables.table import Table
 
 SPELLINGS = {
     "clean": "path,participant,fd\na b.jpg,007,1.5\nc.jpg,8,\n",
@@ -20,7 +20,7 @@ SPELLINGS = {
 
 
 def check(path):
-    table = read_table(str(path), "path")
+    table = Table(str(path), ["path"])
     assert table.paths("path") == [str(path.with_name(name)) for name in ("a b.jpg", "c.jpg")]
     assert table.text("participant") == ["007", "8"]
     np.testing.assert_array_equal(table.numbers("fd"), [1.5, np.nan])
@@ -41,8 +41,7 @@ def test_parquet(tmp_path):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("path,fd\na,1\n".encode("utf-16"), "not UTF-8"),
-        (b"file,fd\na,1\n", "no column 'path'"),
+        (b"picture,fd\na,1\n", "no column 'path'"),
         (b"path,other\na,1\n", "no column 'fd'"),
         (b"path,fd,FD\na,1,2\n", "two columns"),
         (b"path,fd\na,1,5\n", "more cells"),
@@ -53,7 +52,7 @@ def test_parquet(tmp_path):
 def test_what_is_ambiguous_is_named(tmp_path, data, cause):
     (tmp_path / "t.csv").write_bytes(data)
     with pytest.raises(ValueError, match=cause):
-        read_table(str(tmp_path / "t.csv"), "path").numbers("fd")
+        Table(str(tmp_path / "t.csv"), ["path"]).numbers("fd")
 
 
 @given(

@@ -60,3 +60,13 @@ def test_participants_split_70_10_20():
     parts = [split(str(number)) for number in range(20_000)]
     shares = [parts.count(name) / len(parts) for name in ("train", "validation", "test")]
     assert shares == pytest.approx([0.7, 0.1, 0.2], abs=0.01)
+
+
+def test_a_damaged_checkpoint_holds_no_work(tmp_path):
+    loop.fit_here(finished := plan(path := tmp_path / "c.safetensors"), "cpu")
+    assert not finished.remaining()
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    for damaged in data, data[:100]:
+        path.write_bytes(damaged)
+        assert finished.checkpoint.step() == 0

@@ -22,6 +22,9 @@ def test_the_command_writes_what_python_returns(photographs, cli, tmp_path):
         "participant",
         "eye",
         "visit",
+        "site",
+        "width",
+        "height",
         "status",
         "reason",
         *TRAITS,
@@ -29,6 +32,8 @@ def test_the_command_writes_what_python_returns(photographs, cli, tmp_path):
         "quality",
     ]
     assert "7 images: 6 ok, 0 ungradable, 1 unreadable" in said
+    assert "4 participants, 3 pairs of eyes, 0 unknown eyes" in said
+    assert table["width"].to_pylist() == table["height"].to_pylist() == [384] * 6 + [None]
     record = json.loads(table.schema.metadata[b"dart"])
     assert record["format_version"] == 1
     assert record["weights"][0]["hash"] == load_kind("traits").hash

@@ -12,9 +12,9 @@ from dart.images.synthetic import synthesise
 from dart.metrics import pearson
 from dart.models.folder import load, load_kind
 from dart.scoring.inputs import list_images
-from dart.tables.table import read_table
+from dart.tables.table import Table
 from dart.tables.withdrawals import Withdrawn
-from dart.training.labels import join
+from dart.training.labels import join, read_labels
 from dart.training.splits import split
 from dart.vessels.traits import TRAITS
 from tests.support import column
@@ -55,7 +55,10 @@ def test_fast_learns_the_measured_traits(study, cli, tmp_path):
 
 def test_withdrawing_erases_every_cached_picture(study, tiny_timm, cli, tmp_path):
     cache = tmp_path / "m.training/cache"
-    stale = [cache / f"{'0' * 16}/a.parquet", cache / f"maps/{'1' * 16}/a.parquet"]
+    stale = [
+        cache / f"{'0' * 16}/a.parquet",
+        cache / f"maps/{'1' * 16}/a.parquet",
+    ]
     options = ["--recipe", "paper", "--backbone", tiny_timm, "--target", "Branching"]
     options += ["--epochs", "1", "--overwrite", "--exclude", tmp_path / "gone.csv"]
     for gone, left in ("99", 48), ("3\n4", 44):
@@ -72,7 +75,7 @@ def test_paper_learns_any_column(study, tiny_timm, cli, tmp_path):
     options += ["--epochs", "5", "--batch-size", "8", "--ray", "off"]
     cli("train", "traits", study / "images", study / "export.csv", tmp_path / "m", *options)
     table = dart.score(study / "images", model=tmp_path / "m")
-    assert table.column_names[6:] == ["Branching", "quality"]
+    assert table.column_names[9:] == ["Branching", "quality"]
     assert 100 < column(table, "Branching").mean() < 110
     tested = np.array([split(person) == "test" for person in table["participant"].to_pylist()])
     with open(study / "export.csv") as file:
@@ -127,8 +130,17 @@ def test_which_images_are_good_does_not_depend_on_the_targets(study, tmp_path):
     names = sorted(path.name for path in (study / "images").iterdir())
     lines = [f"{name},{n / 50},1,{'1' * (n >= 10)}" for n, name in enumerate(names)]
     (tmp_path / "l.csv").write_text("\n".join(["path,elvd,always,sometimes", *lines]))
-    listing, table = list_images(study / "images"), read_table(str(tmp_path / "l.csv"), "path")
-    first, second = (
-        join(listing, table, (name,), Withdrawn(None)) for name in ("always", "sometimes")
-    )
+    listing, table = list_images(study / "images"), Table(str(tmp_path / "l.csv"), ["path"])
+    first, second = (join(listing, table, (name,), Withdrawn()) for name in ("always", "sometimes"))
     assert first.good(0.6).sum() == second.good(0.6).sum() < 38
+
+
+@pytest.mark.parametrize("header", ["index,Name,FD\n0,", ",FD\n"], ids=["AutoMorph", "VascX"])
+def test_other_tools_exports_with_their_failures(study, tmp_path, header):
+    names, row = sorted(path.stem for path in (study / "images").iterdir()), header.split("\n")[1]
+    values = [-1 if n % 10 == 0 else 1.4 + n / 1000 for n in range(len(names))]
+    lines = [f"{row}{name}.png,{value}" for name, value in zip(names, values, strict=True)]
+    (tmp_path / "l.csv").write_text("\n".join([header.split("\n")[0], *lines]))
+    table = read_labels(str(tmp_path / "l.csv"), ["FD"])
+    labels = join(list_images(study / "images"), table, ("FD",), Withdrawn())
+    assert labels.values[:, 0].tolist() == [value for value in values if value > 0]

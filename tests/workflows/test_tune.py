@@ -115,7 +115,8 @@ def test_ray_tune_resumes_after_a_kill_and_gives_the_same_figures(inputs, tuned,
 
 def test_the_papers_recipe_from_a_csv_export(inputs, cli, tmp_path):
     table = pq.read_table(inputs[1])
-    export.write(str(tmp_path / "s.csv"), table.append_column("timm_net.a1", table["embedding"]))
+    table = table.append_column("timm_net.a1", table["embedding"])
+    (tmp_path / "s.csv").write_bytes(export.encode("s.csv", table))
     sets = ["--features", "embedding", "--features", "timm:net.a1"]
     cli("tune", inputs[0], tmp_path / "s.csv", tmp_path / "out", "--recipe", "paper", *sets)
     assert pd.read_parquet(tmp_path / "out/predictions.parquet").fold.nunique() == 50
