@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dart.workflows.tune import tune
 
 __all__ = ["cohort", "degrade", "fractal_dimension", "predict", "score", "segment", "tune"]
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {

@@ -21,6 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except DartError as error:
         print("dart:", *str(error).split(), file=sys.stderr)
         return error.exit_status
+    except MemoryError:
+        print("dart: not enough memory; the same command resumes", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("dart: interrupted; the same command resumes", file=sys.stderr)
         return 130

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from dart.errors import InputError
+from dart.resources import cores
 from dart.storage import files
 from dart.tables import rows
 from dart.tables.cells import as_text
@@ -143,8 +144,7 @@ class TextTable:
                 pa.BufferReader(data),
                 arrow_csv.ReadOptions(
                     column_names=list(map(str, range(len(self.header)))),
-                    block_size=len(data) + 1,
-                    use_threads=False,
+                    block_size=len(data) // min(cores(), 4) + _SAMPLE,
                 ),
                 arrow_csv.ParseOptions(delimiter=self._delimiter),
                 arrow_csv.ConvertOptions(
@@ -153,9 +153,9 @@ class TextTable:
                     null_values=[""],
                     strings_can_be_null=True,
                 ),
-            ).combine_chunks()
-            if len(table) == block.count("\n") and self._are_keys(table[key].chunk(0)):
-                return [table[name].chunk(0) for name in wanted]
+            )
+            if len(table) == block.count("\n") and self._are_keys(table[key].combine_chunks()):
+                return [table[name].combine_chunks() for name in wanted]
         return None
 
     def _are_keys(self, cells: pa.Array) -> bool:
