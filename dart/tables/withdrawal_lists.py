@@ -25,6 +25,7 @@ _LONG, _LONGEST = 5, 60  # other text does not equal an identifier of five chara
 _WORDS = re.compile(rf"\d{{{_LONG},}}"), re.compile(rf"[^\W_]{{{_LONG},}}")
 _GROUPING = re.compile(r"(?<=\d)[,. '_\u2019](?=\d{3})")
 _EXPONENT = re.compile(r"\d[eE]\+\d")
+_ERROR = re.compile(r"#[\w/]+[!?]|#+|-?inf(inity)?", re.IGNORECASE)
 _ADVICE = "keep only one column of identifiers, with one to a line"
 
 
@@ -36,7 +37,7 @@ class Listed(NamedTuple):
 
 def read_list(path: str) -> Listed:
     path = files.absolute(path)
-    found = [row for row in _rows(path) if rows.is_filled(row)]
+    found = [row for row in _rows(path) if rows.filled(row)]
     place = rows.header_place(found, PARTICIPANT_HEADINGS)
     cells, sites, doubtful = _bare(path, found) if place is None else _headed(path, found, place)
     people = [_person(path, cell) for cell in cells]
@@ -112,8 +113,9 @@ def _headed(path: str, found: list[Row], place: int) -> Listed:
             raise InputError(f"{path}: the row {','.join(row)[:60]!r} does not fit the header")
     body = [row + [""] * (len(header) - len(row)) for row in body]
     columns = [[row[n] for row in body] for n in range(len(header))]
-    outside = [*found[: place + 1], *(row for row in body if not row[key])]
-    doubtful = [cell for row in outside for cell in rows.filled(row) if not looks_like_date(cell)]
+    doubtful = [
+        cell for row in found[: place + 1] for cell in rows.filled(row) if not looks_like_date(cell)
+    ]
     is_numbering = bare(header[key]) == "id" and _counts_up(columns[key])
     for number, (heading, column) in enumerate(zip(map(bare, header), columns, strict=True)):
         if number == key:
@@ -133,7 +135,7 @@ def _headed(path: str, found: list[Row], place: int) -> Listed:
 def _bare(path: str, found: list[Row]) -> Listed:
     """Every cell of a column or a line, less dates and remarks beside the identifiers."""
     if found and len(found[0]) == 2 and not found[0][0]:  # a saved vector, under its row labels
-        found = [found[0][1:] if found[0][1] != "0" else [""], *(row[1:] for row in found[1:])]
+        found = [row[1:] for row in found[found[0][1] == "0" :]]  # pandas calls the column 0
     lines = []
     for number, row in enumerate(found):
         is_wider = len(rows.filled(row)) > len(rows.filled(found[-1]))
@@ -160,6 +162,10 @@ def _person(path: str, cell: str) -> str:
     cell = cell.strip("'")
     if is_rounded(cell):
         raise InputError(f"{path}: {cell!r} has lost digits: save the identifiers as text")
+    if not identifier(cell) or _ERROR.fullmatch(cell):
+        raise InputError(
+            f"{path} has a row whose identifier is {cell or 'empty'}: mend or delete it"
+        )
     if _FILE_NAME.fullmatch(cell):
         return identify(cell).participant or cell
     return "" if bare(cell) in _HEADINGS or not loosely(cell) else identifier(cell)

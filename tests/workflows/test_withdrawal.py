@@ -146,6 +146,8 @@ def test_a_clear_list_is_obeyed(scored, cli, tmp_path, text):
         ("7.30012E+06", "lost digits"),
         ("7300121\neid\n7300122", "outside its column"),
         ("eid,withdrawn\n7300121,yes\n7300123,no", "not everyone"),
+        ("eid,date\n7300121,2020-01-01\n,2020-01-02", "identifier is empty"),
+        ("7300121\n#REF!", "identifier is #REF!"),
         ("P7300121", "may mean '7300121'"),
     ],
 )
