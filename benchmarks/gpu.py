@@ -16,11 +16,11 @@ from benchmarks.photographs import write_files
 from benchmarks.published import Published
 from benchmarks.race import PUBLISHED, counted, race, start_table
 from dart.images.photograph import Photograph
+from dart.measure.traits import MEASURED
 from dart.models.batch_runtime import BatchRuntime
 from dart.models.folder import load_kind
 from dart.models.runtime import batch_size
 from dart.resources import in_threads
-from dart.vessels.traits import MEASURED
 
 _PAPERS_BATCH = 440
 _FEEDERS = 8

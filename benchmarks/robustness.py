@@ -22,7 +22,7 @@ from dart.scoring.inputs import list_images
 from dart.tables.identity import fellow_eyes
 from dart.tables.table import Table
 from dart.tables.withdrawals import Withdrawn
-from dart.training.labels import join
+from dart.training.traits.labels import join
 
 Change = Callable[[np.ndarray], np.ndarray]
 HARMLESS: dict[str, Change] = {

@@ -22,7 +22,7 @@ import dart
 from benchmarks.photographs import write_files
 from benchmarks.published import Published, load
 from benchmarks.race import PUBLISHED, Contestant, counted, race, start_table
-from dart.images import decode, decoders, jpeg
+from dart.images import decode, decoder_pool, jpeg
 from dart.images.crop import OVERSAMPLING
 from dart.models.folder import load_kind
 from dart.models.runtime import OnnxRuntime
@@ -76,7 +76,7 @@ def _on_crops(published: Published, crops: np.ndarray) -> dict[str, Contestant]:
 
 def _decoding_pool() -> Pool:
     """Decoding at its best: a process per core, with the settings of dart's own decoders."""
-    with mock.patch.dict(os.environ, decoders.ENVIRONMENT):
+    with mock.patch.dict(os.environ, decoder_pool.ENVIRONMENT):
         return multiprocessing.get_context("spawn").Pool(cores())
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from dart.vessels.traits import TRAITS
+from dart.measure.traits import TRAITS
 
 
 def participants(count: int, seed: int, share: float = 0.03) -> dict[str, np.ndarray]:

@@ -8,13 +8,13 @@ from dart import privacy
 privacy.silence_libraries()
 
 if TYPE_CHECKING:
+    from dart.commands.cohort import cohort
+    from dart.commands.predict import predict
+    from dart.commands.score import score
+    from dart.commands.segment import segment
+    from dart.commands.tune import tune
     from dart.images.degradation import degrade
-    from dart.vessels.fractal import fractal_dimension
-    from dart.workflows.cohort import cohort
-    from dart.workflows.predict import predict
-    from dart.workflows.score import score
-    from dart.workflows.segment import segment
-    from dart.workflows.tune import tune
+    from dart.measure.fractal import fractal_dimension
 
 __all__ = ["cohort", "degrade", "fractal_dimension", "predict", "score", "segment", "tune"]
 __version__ = "0.5.0"
@@ -22,10 +22,8 @@ __version__ = "0.5.0"
 # Imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {
     "degrade": "dart.images.degradation",
-    "fractal_dimension": "dart.vessels.fractal",
-    **{
-        name: f"dart.workflows.{name}" for name in ("score", "segment", "cohort", "tune", "predict")
-    },
+    "fractal_dimension": "dart.measure.fractal",
+    **{name: f"dart.commands.{name}" for name in ("score", "segment", "cohort", "tune", "predict")},
 }
 
 

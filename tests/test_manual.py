@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from dart.cli.arguments import parse
+from dart.commands import demo
 from dart.metrics import pearson
 from dart.settings.study import Demo
 from dart.tables.table import Table
-from dart.workflows import demo
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

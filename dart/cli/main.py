@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be shown
     try:
         for command, settings in parse(arguments):
-            said = import_module(f"dart.workflows.{command.replace(' ', '_')}").run(settings)
+            said = import_module(f"dart.commands.{command.replace(' ', '_')}").run(settings)
             print(f"{said}\n", end="", flush=True)  # in one write, which `| head` cannot break
     except DartError as error:
         print("dart:", *str(error).split(), file=sys.stderr)

@@ -8,13 +8,13 @@ from dart.errors import InputError
 from dart.scoring.stored import ScoreTable
 
 EYES = ("left", "right", "other")  # the last is an image that does not say which
-Sitting = dict[str, int]  # eye to row
+EyeRows = dict[str, int]  # eye to row
 _GOOD = 0.5
 
 
-def sittings(
+def best_by_visit(
     scores: ScoreTable, good_only: bool = False, visits: np.ndarray | None = None
-) -> dict[str, dict[str, Sitting]]:
+) -> dict[str, dict[str, EyeRows]]:
     """By participant and then by visit, earliest first: each eye's best usable image.
 
     `visits` names each row's visit in place of the table's own spelling.
@@ -32,7 +32,7 @@ def sittings(
         np.flatnonzero(usable).tolist(),
         key=lambda row: (order[visits[row]], -grades[row], scores.paths[row]),
     )
-    found: dict[str, dict[str, Sitting]] = {}
+    found: dict[str, dict[str, EyeRows]] = {}
     for row in ranked:
         sitting = found.setdefault(scores.participants[row], {}).setdefault(visits[row], {})
         sitting.setdefault(scores.eyes[row] or "other", row)

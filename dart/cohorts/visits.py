@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.cohorts import identifiers
-from dart.cohorts.images import EYES, is_date, sittings
+from dart.cohorts.images import EYES, best_by_visit, is_date
 from dart.cohorts.records import NO_DAY, Records
 from dart.scoring.stored import ScoreTable
 from dart.tables.dates import respelled
@@ -42,7 +42,7 @@ def choose_visits(records: Records, scores: ScoreTable | None, good_only: bool) 
     visits.strangers = int((rows < 0).sum())
     visits.problems[:] = "no photograph"
     visits.problems[rows[rows >= 0]] = "no good photograph" if good_only else "no usable photograph"
-    taken = sittings(scores, good_only, respelled(scores.visits, scores.path))
+    taken = best_by_visit(scores, good_only, respelled(scores.visits, scores.path))
     sites = {site.casefold() for site in records.sites} - {""}
     for person, row in zip(people, rows.tolist(), strict=True):
         for name, sitting in taken.get(person, {}).items() if row >= 0 else ():

@@ -38,7 +38,7 @@ def search_on_ray(
         tune.Tuner(
             tune.with_parameters(_Attempt, problem=problem),
             tune_config=tune.TuneConfig(
-                search_alg=_Turns(searches, on_trial),
+                search_alg=_NextTrial(searches, on_trial),
                 num_samples=sum(s.left for s in searches),
                 reuse_actors=True,
             ),
@@ -65,7 +65,7 @@ class _Attempt(tune.Trainable):
         }
 
 
-class _Turns(Searcher):
+class _NextTrial(Searcher):
     """Gives Tune the next trial of whichever search has none running."""
 
     def __init__(self, searches: Sequence[Search], on_trial: Callable[[], object]) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from dart.images.retina import Retina
+from dart.images.retina import Circle
 
 # Cheap halvings stop while the retina is still this much larger than the crop. The last,
 # exact resize then decides the sharpness, whatever the camera's resolution was.
@@ -22,7 +22,7 @@ def disc(size: int) -> np.ndarray:
     return (np.hypot(offsets, offsets[:, None]) <= _KEPT_RADIUS).astype(np.uint8)
 
 
-def crop(image: np.ndarray, retina: Retina, size: int) -> np.ndarray:
+def crop(image: np.ndarray, retina: Circle, size: int) -> np.ndarray:
     """The retina's square at `size` pixels, black outside the retina. Masks work too."""
     width = image.shape[1]
     left, top, side = retina.box(width)
@@ -41,7 +41,7 @@ def crop(image: np.ndarray, retina: Retina, size: int) -> np.ndarray:
     return cv2.copyTo(square, keep)
 
 
-def uncrop(square: np.ndarray, retina: Retina, height: int, width: int) -> np.ndarray:
+def uncrop(square: np.ndarray, retina: Circle, height: int, width: int) -> np.ndarray:
     """Put a map made from a crop back where it belongs in a frame of the given size."""
     left, top, side = retina.box(width)
     return _window(resize(square, side, side), -left, -top, width, height)

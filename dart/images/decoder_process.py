@@ -1,4 +1,4 @@
-"""The program in which files are decoded. `dart.images.decoders` starts it and talks to it."""
+"""The program in which files are decoded. `dart.images.decoder_pool` starts it and talks to it."""
 
 import faulthandler
 import json
@@ -11,7 +11,7 @@ from contextlib import suppress
 import cv2
 
 from dart.errors import DartError, InputError
-from dart.images.cutting import UNOPENED, Cut, read_message, write_message
+from dart.images.crops import UNOPENED, Crops, read_message, write_message
 from dart.storage import files
 
 
@@ -37,14 +37,14 @@ def main() -> None:
             cut.write(answers)
 
 
-def _cut(file: str | bytes, sizes: list[int], seconds: float) -> Cut:
+def _cut(file: str | bytes, sizes: list[int], seconds: float) -> Crops:
     try:
         data = files.read(file) if isinstance(file, str) else file
     except (InputError, MemoryError) as error:
-        return Cut.failed(f"{UNOPENED} ({str(error).rpartition(': ')[2] or 'not enough memory'})")
+        return Crops.failed(f"{UNOPENED} ({str(error).rpartition(': ')[2] or 'not enough memory'})")
     _die_after(seconds)
     try:
-        return Cut.of(data, sizes)
+        return Crops.of(data, sizes)
     finally:
         _die_after(0)
 

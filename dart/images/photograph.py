@@ -9,7 +9,7 @@ from dart.images import jpeg
 from dart.images.crop import OVERSAMPLING, crop
 from dart.images.decode import decode
 from dart.images.pixels import as_rgb
-from dart.images.retina import Retina, find_retina
+from dart.images.retina import Circle, find_circle
 from dart.images.signatures import is_dicom
 from dart.tables.identity import Identity
 
@@ -25,7 +25,7 @@ class Photograph:
             self._dicom = Dicom(contents)
         self.identity = self._dicom.identity if self._dicom else Identity()
         self._pixels: dict[int, np.ndarray] = {}
-        self._retinas: dict[int, Retina | None] = {}
+        self._retinas: dict[int, Circle | None] = {}
 
     @cached_property
     def _contents(self) -> bytes | np.ndarray:
@@ -52,11 +52,11 @@ class Photograph:
         short, long = sorted(self._jpeg_size or (height, width))
         return (long, short) if height > width else (short, long)
 
-    def retina(self, size: int) -> Retina:
+    def retina(self, size: int) -> Circle:
         """The circle that `crop(size)` cuts out."""
         reduction = jpeg.reduction(self._jpeg_size, size * OVERSAMPLING)
         if reduction not in self._retinas:
-            self._retinas[reduction] = find_retina(self.pixels(reduction))
+            self._retinas[reduction] = find_circle(self.pixels(reduction))
         retina = self._retinas[reduction]
         if retina is None:
             raise UngradableError("no retina found: the frame is blank or too small")

@@ -23,7 +23,7 @@ _TRIPLES = np.array(
 
 
 @dataclass(frozen=True)
-class Retina:
+class Circle:
     """A circle, in units of the image's width, so that it holds at any resolution.
 
     `outline` bounds the retina where the background is too light to pass for black.
@@ -46,7 +46,7 @@ class _Edge(NamedTuple):
     support: float  # the share of the edge that bears the circle out
 
 
-def find_retina(image: np.ndarray) -> Retina | None:
+def find_circle(image: np.ndarray) -> Circle | None:
     """Locate the retina in an RGB image. A frame of one flat colour gives None."""
     height, width = image.shape[:2]
     shrink = min(1.0, _THUMBNAIL / max(height, width))
@@ -65,7 +65,7 @@ def find_retina(image: np.ndarray) -> Retina | None:
             edge, is_light = brighter, True
     (x, y, radius), to_unit = edge.circle, (1 / size[0], height / size[1] / width)
     outline = (cv2.convexHull(edge.contour)[:, 0] + 0.5) * to_unit if is_light else None
-    return Retina((x + 0.5) * to_unit[0], (y + 0.5) * to_unit[1], radius / size[0], outline)
+    return Circle((x + 0.5) * to_unit[0], (y + 0.5) * to_unit[1], radius / size[0], outline)
 
 
 def _background(small: np.ndarray) -> list[int]:

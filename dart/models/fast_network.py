@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dart.images.crop import disc
+from dart.measure.fractal import RADII
 from dart.models.layers import (
     Merge,
     Residual,
@@ -19,7 +20,6 @@ from dart.models.layers import (
     to_float,
 )
 from dart.models.trait_shapes import MAPS, SIZE, VERDICTS
-from dart.vessels.fractal import RADII
 
 _GRID = SIZE // 4  # of the finest features, each of which draws 2 x 2 cells of the maps
 _MOMENTS = 3 * len(RADII) + MAPS

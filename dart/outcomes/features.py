@@ -8,12 +8,12 @@ import numpy as np
 
 from dart.cohorts import identifiers
 from dart.cohorts.covariates import Covariates, as_numbers, levels_of
-from dart.cohorts.images import EYES, Sitting, sittings
+from dart.cohorts.images import EYES, EyeRows, best_by_visit
 from dart.cohorts.stored import Cohort
 from dart.errors import InputError
+from dart.measure.traits import TRAITS
 from dart.scoring.estimators import timm_column
 from dart.scoring.stored import METHODS_UNRECORDED, ScoreTable
-from dart.vessels.traits import TRAITS
 
 Joining = Literal["mean", "product"]
 CONTROLS = ("covariates", "quality")
@@ -127,7 +127,7 @@ def pair_of(sitting: Iterable[int]) -> list[int]:
     return (rows * 2)[:2] if rows else [-1, -1]
 
 
-def rows_of(sitting: Sitting) -> list[int]:
+def rows_of(sitting: EyeRows) -> list[int]:
     return pair_of(sitting[eye] for eye in EYES if eye in sitting)
 
 
@@ -138,7 +138,7 @@ def with_images(cohort: Cohort, scores: ScoreTable) -> tuple[Cohort, np.ndarray]
     scores.name_as(cohort.participants)
     people = list(dict.fromkeys(scores.participants))
     identifiers.places_among(cohort.participants, people, cohort.path, scores.path)
-    taken = sittings(scores)
+    taken = best_by_visit(scores)
     # By name as well as by path, so that the photographs may have moved since the cohort was made.
     named: dict[tuple[str, str], int] = {}
     for row in np.flatnonzero(scores.is_ok).tolist():

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from dart.measure.traits import MEASURED, TRAITS
 from dart.metrics import Z_95
 from dart.outcomes.features import join_eyes, trait_columns
 from dart.scoring.stored import ScoreTable
-from dart.vessels.traits import MEASURED, TRAITS
 
 _STEPS = 50
 

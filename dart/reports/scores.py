@@ -9,10 +9,10 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from dart.errors import STATUSES
+from dart.measure.traits import MEASURED
 from dart.metrics import pearson
 from dart.reports.page import Page, figure_of
 from dart.tables.identity import fellow_eyes
-from dart.vessels.traits import MEASURED
 
 TITLE = "Retinal scores"
 _SHOWN = 8

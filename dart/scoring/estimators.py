@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from dart.errors import InputError, UngradableError
-from dart.images.cutting import Cut
+from dart.images.crops import Crops
+from dart.measure import elvd
+from dart.measure.embedding import EMBEDDING_LENGTH, pool
+from dart.measure.masks import probability, vessel_mask, visible
+from dart.measure.traits import MEASURED, TRAITS, measure
 from dart.metrics import logistic
 from dart.models import folder
 from dart.models.folder import Model
 from dart.models.runtime import Runtime, open_runtime
 from dart.scoring.masks import PICTURE, MaskFolder, draw
 from dart.storage import files
-from dart.vessels import elvd
-from dart.vessels.embedding import EMBEDDING_LENGTH, pool
-from dart.vessels.masks import probability, vessel_mask, visible
-from dart.vessels.traits import MEASURED, TRAITS, measure
 
 Outputs = dict[str, np.ndarray]
 IDENTIFIERS = ("path", "participant", "eye", "visit", "site")
@@ -45,7 +45,7 @@ class Estimator(ABC):
     def open(self, device: str) -> Runtime: ...
 
     @abstractmethod
-    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+    def values(self, cut: Crops, outputs: Outputs) -> dict[str, Any]:
         """One image's columns. None and NaN become nulls."""
 
 
@@ -73,7 +73,7 @@ class Traits(ModelEstimator):
             [*self._traits, *self._sd, *["quality"] * judges], pa.float64()
         )
 
-    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+    def values(self, cut: Crops, outputs: Outputs) -> dict[str, Any]:
         card, row = self.model.card, {}
         if self.judges:
             quality, retina = outputs["verdicts"].tolist()
@@ -103,7 +103,7 @@ class Vessels(ModelEstimator):
         if masks:
             self.columns["mask"], self.options = pa.string(), repr(masks)
 
-    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+    def values(self, cut: Crops, outputs: Outputs) -> dict[str, Any]:
         crop = cut.crops[self.size]
         shown = visible(crop)
         mask = vessel_mask(outputs["logits"], shown)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dart.errors import InputError
-from dart.images.decoders import cut_safely
+from dart.images.decoder_pool import decode_safely
 from dart.images.pixels import as_array, check_range
 from dart.images.signatures import PICTURE_SUFFIXES, SIGNATURE_LENGTH, SUFFIXES, has_signature
 from dart.resources import in_threads
@@ -77,9 +77,9 @@ def resolve(path: str, stated: Identity, header: Identity) -> Identity:
 def _header(file: File) -> Identity:
     with suppress(InputError):  # a file that cannot be opened says nothing
         start = files.store(file.path).read(file.path, _HEADER_BYTES) if file.size else b""
-        if (found := cut_safely(start, ()).identity).participant or file.size <= _HEADER_BYTES:
+        if (found := decode_safely(start, ()).identity).participant or file.size <= _HEADER_BYTES:
             return found
-        return cut_safely(file.path, ()).identity
+        return decode_safely(file.path, ()).identity
     return NOBODY
 
 

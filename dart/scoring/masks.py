@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from dart.images.crop import uncrop
-from dart.images.cutting import Cut
+from dart.images.crops import Crops
 from dart.storage import files
 
 PICTURE = "__picture__"  # the column in which a mask travels from the model to its file
@@ -24,7 +24,7 @@ class MaskFolder:
         return files.join(self.folder, below.lstrip("/") + ".png")
 
 
-def draw(cut: Cut, probability: np.ndarray) -> bytes:
+def draw(cut: Crops, probability: np.ndarray) -> bytes:
     """White on black, in the photograph's own frame."""
     return encode(uncrop(probability, cut.circles[len(probability)], *cut.shape) > 0.5)
 

@@ -6,17 +6,17 @@ import numpy as np
 
 from dart.images.crop import uncrop
 from dart.images.photograph import Photograph
-from dart.images.retina import Retina
+from dart.images.retina import Circle
+from dart.measure import masks
 from dart.models.folder import Model
 from dart.models.runtime import open_runtime
-from dart.vessels import masks
 
 
 @dataclass(frozen=True)
 class Segmentation:
     """Everything is in the crop's frame."""
 
-    retina: Retina
+    retina: Circle
     crop: np.ndarray
     visible: np.ndarray
     logits: np.ndarray

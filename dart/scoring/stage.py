@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from dart.errors import UngradableError
-from dart.images.cutting import Cut
+from dart.images.crops import Crops
 from dart.models.runtime import batch_size, choose_device
-from dart.scoring.cutter import Cutter
+from dart.scoring.decoding import Decoder
 from dart.scoring.estimators import OUTCOME, SHAPE, Estimator
 from dart.scoring.inputs import Source
 from dart.scoring.masks import PICTURE
@@ -40,17 +40,17 @@ class Scorer:
         device = choose_device(device)
         judges_first = sorted(estimators, key=lambda estimator: not estimator.judges)
         self._models = [(estimator, estimator.open(device)) for estimator in judges_first]
-        self._cutter = Cutter([estimator.size for estimator in estimators], cores)
+        self._decoder = Decoder([estimator.size for estimator in estimators], cores)
         self._batch = batch_size(max(estimator.size for estimator in estimators), device)
         self._schema = pa.schema(
             [*result_schema(estimators), (RETRY, pa.int32()), (PICTURE, pa.binary())]
         )
 
-    def table(self, sources: Sequence[Source | Cut]) -> pa.Table:
+    def table(self, sources: Sequence[Source | Crops]) -> pa.Table:
         """One row per source, in order. A source may have been cut elsewhere."""
-        return to_table(self._cutter.map(self._rows, sources, self._batch), self._schema)
+        return to_table(self._decoder.map(self._rows, sources, self._batch), self._schema)
 
-    def _rows(self, cuts: list[Cut]) -> list[Row]:
+    def _rows(self, cuts: list[Crops]) -> list[Row]:
         rows = [_outcome(cut, cut.status, cut.reason) for cut in cuts]
         for estimator, runtime in self._models:
             if not (usable := [n for n, row in enumerate(rows) if row["status"] == "ok"]):
@@ -65,7 +65,7 @@ class Scorer:
         return rows
 
 
-def _outcome(cut: Cut, status: str, reason: str | None) -> Row:
+def _outcome(cut: Crops, status: str, reason: str | None) -> Row:
     texts = cut.identity._asdict() | {"status": status, "reason": reason}
     height, width = cut.shape
     numbers = {"width": width or None, "height": height or None, RETRY: None if cut.is_final else 1}

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from dart.errors import InputError, require_train_extra
-from dart.images.cutting import Cut
+from dart.images.crops import Crops
+from dart.measure.masks import visible
 from dart.models.runtime import Runtime
 from dart.scoring.estimators import Estimator, Outputs, timm_column
-from dart.vessels.masks import visible
 
 MAX_FLAT_LENGTH = 2**19
 _MEDIAN = 15
@@ -44,7 +44,7 @@ class TimmFeatures(Estimator):
         runtime = TorchRuntime(self._network, device)
         return lambda crops: runtime(np.stack([_texture(crop) for crop in crops]))
 
-    def values(self, cut: Cut, outputs: Outputs) -> dict[str, Any]:
+    def values(self, cut: Crops, outputs: Outputs) -> dict[str, Any]:
         return {self.name: outputs["features"]}
 
 

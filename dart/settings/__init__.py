@@ -2,7 +2,7 @@
 
 from dart.settings import base, cohort, models, scoring, study
 
-# Each command's workflow is `run` in the module dart.workflows.<its words, joined by _>.
+# Each command's workflow is `run` in the module dart.commands.<its words, joined by _>.
 COMMANDS: dict[str, type[base.Settings]] = {
     "score": scoring.Score,
     "cohort": cohort.Cohort,

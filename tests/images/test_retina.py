@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dart.images.crop import crop, uncrop
-from dart.images.retina import find_retina
+from dart.images.retina import find_circle
 
 
 @given(
@@ -22,27 +22,27 @@ def test_the_circle_is_found(radius, x, y, colour, background, text):
     cv2.circle(image, (x, y), radius, colour, -1)
     if text:
         cv2.putText(image, "ID 123 OD", (15, 50), cv2.FONT_HERSHEY_SIMPLEX, 1, (250, 250, 0), 2)
-    found = find_retina(image)
+    found = find_circle(image)
     assert np.array([found.x, found.y, found.radius]) * 900 == pytest.approx([x, y, radius], abs=3)
 
 
 def test_a_shadow_does_not_shrink_the_circle():
     image = cv2.circle(np.zeros((600, 800, 3), np.uint8), (400, 300), 280, (180, 90, 40), -1)
     image[330:] = 0
-    found = find_retina(image)
+    found = find_circle(image)
     assert [found.y * 800, found.radius * 800] == pytest.approx([300, 280], abs=4)
 
 
 def test_a_retina_stretched_to_fill_a_square_stays_whole():
     image = np.zeros((512, 512, 3), np.uint8)
     cv2.ellipse(image, (256, 256), (256, 290), 0, 0, 360, (180, 90, 40), -1)
-    assert find_retina(image).box(512) == pytest.approx((0, 0, 512), abs=2)
+    assert find_circle(image).box(512) == pytest.approx((0, 0, 512), abs=2)
 
 
 def test_a_map_goes_back_where_it_came_from():
     image = cv2.circle(np.zeros((600, 900, 3), np.uint8), (500, 290), 330, (180, 90, 40), -1)
     spot = cv2.circle(np.zeros((600, 900), np.uint8), (640, 100), 25, 255, -1)
-    found = find_retina(image)
+    found = find_circle(image)
     back = uncrop(crop(spot, found, 224), found, 600, 900)
     assert np.argwhere(back > 127).mean(axis=0) == pytest.approx([100, 640], abs=1)
 
@@ -51,6 +51,6 @@ def test_a_glowing_surround_is_left_out():
     image = np.zeros((605, 700, 3), np.uint8)
     image[15:-15] = (18, 45, 30)
     cv2.circle(image[30:-30], (350, 272), 320, (240, 130, 20), -1)
-    found = find_retina(image)
+    found = find_circle(image)
     assert found.radius * 700 == pytest.approx(320, abs=3)
     assert not (crop(image, found, 224) == (18, 45, 30)).all(axis=2).any()

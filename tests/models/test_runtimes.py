@@ -6,11 +6,11 @@ import torch
 
 import dart
 from dart.images.photograph import Photograph
+from dart.measure.traits import TRAITS
 from dart.models.batch_runtime import BatchRuntime
 from dart.models.folder import load_kind
 from dart.models.runtime import OnnxRuntime
 from dart.resources import in_threads
-from dart.vessels.traits import TRAITS
 from tests.support import column, population_sd
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

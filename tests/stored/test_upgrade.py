@@ -13,8 +13,8 @@ import pytest
 
 import dart
 from tests.cohorts.exports import write
+from tests.commands.test_tune import SCORE, write_study
 from tests.support import DART, ROOT, snapshot, traces
-from tests.workflows.test_tune import SCORE, write_study
 
 RELEASE = "a28c73a"
 JOBS = [

@@ -8,10 +8,10 @@ import torch
 from dart.models.vessel_network import VesselNetwork
 from dart.training import loop
 from dart.training.checkpoint import Checkpoint
-from dart.training.recipes import paper_rate
 from dart.training.splits import split
-from dart.training.vessel_objective import VesselObjective
-from dart.training.vessel_samples import VesselSamples
+from dart.training.traits.recipes import paper_rate
+from dart.training.vessels.objective import VesselObjective
+from dart.training.vessels.samples import VesselSamples
 
 SAMPLES = VesselSamples(
     np.random.default_rng(0).integers(256, size=(2, 256, 256, 4), dtype=np.uint8), np.ones(2) / 2, 0

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dart.images.crop import disc
-from dart.training import crop_faults
-from dart.training.trait_samples import TraitSamples, fast_augment
+from dart.training.traits import crop_faults
+from dart.training.traits.samples import TraitSamples, fast_augment
 
 PLAIN = np.full((224, 224, 3), 120, np.uint8) * disc(224)[..., None]
 

@@ -1,0 +1,1 @@
+"""One module per command, with the Python function of the same name."""

@@ -1,0 +1,150 @@
+"""`dart cohort` and `dart.cohort`: a participant table to matched sets."""
+
+import json
+from collections import Counter
+from hashlib import sha256
+from typing import Any
+
+import pyarrow as pa
+
+from dart.cohorts.balance import LIMIT, unbalanced
+from dart.cohorts.eligibility import WITHDRAWN
+from dart.cohorts.matching import EXACT
+from dart.cohorts.selection import STATUSES, Selection, select
+from dart.cohorts.stored import FORMAT_VERSION, cohort_file, read_summary
+from dart.settings.cohort import Cohort, CohortInMemory
+from dart.storage import files, formats
+from dart.storage.outputs import Outputs, made_with
+from dart.tables import export
+from dart.tables.frames import as_files
+from dart.tables.table import Table
+
+_BESIDE = ("table1.csv", "balance.csv", "excluded.csv", "summary.json")
+_LEAST_KEPT = 0.95
+
+
+def cohort(table: Any, out: Any = None, **options: Any) -> pa.Table:
+    """The matched sets, as `dart cohort` chooses them. Files are written only if `out` is given.
+
+    `table`, `scores` and `events` are paths, Arrow tables or data frames.
+    """
+    with as_files({"table": table, **options}) as values:
+        if out is None:
+            settings = CohortInMemory.parse(values)
+            return _labelled(select(settings), settings)[0]
+        return _write(Cohort.parse(values | {"out": out}))[0]
+
+
+def run(settings: Cohort) -> str:
+    _, selection = _write(settings)
+    summary = selection.summary
+    cases, eligible = summary["cases"], summary["eligible_cases"]
+    lines = [
+        f"{cases:,} of {eligible:,} eligible cases, with {summary['controls']:,} controls, "
+        f"matched on {', '.join(summary['matched_on'])}."
+    ]
+    if summary["risk_sets"]:
+        lines.append(
+            f"The controls come from risk sets: {summary['participants']:,} people in all."
+        )
+    if summary["until"]:
+        default = "" if settings.until else ", the last hospital date in the data (see --until)"
+        lines.append(f"Follow-up ends on {summary['until']}{default}.")
+    lines += selection.withdrawn.summary()
+    if summary["scores_edited"]:
+        lines.append(f"{settings.scores} has been edited since dart wrote it.")
+    if summary["unknown_codes"]:
+        lines.append(f"Event rows whose code is of no known system: {summary['unknown_codes']:,}.")
+    if summary["not_in_table"]:
+        lines.append(f"Not in the table, so not matched on: {', '.join(summary['not_in_table'])}.")
+    if summary["follow_up_assumed"]:
+        lines.append("The table has no dates of death or loss, so everyone counts as followed up.")
+    for name, count in summary["unknown_participants"].items():
+        if count:
+            lines.append(f"Participants in the {name} but not in the table: {count:,}.")
+    if cases < _LEAST_KEPT * eligible:
+        shared = ", ".join(name for name in EXACT if name in summary["matched_on"])
+        ages = f" whose age is within {settings.caliper:g} years (see --caliper)"
+        ages = ages if "age" in summary["matched_on"] else ""
+        lines.append(f"{eligible - cases:,} cases have no control of the same {shared}{ages}.")
+    worst = ", ".join(
+        f"{name} ({value:+.2f})" for name, value in unbalanced(summary["balance"]).items()
+    )
+    lines.append(
+        f"Still unbalanced: {worst}."
+        if worst
+        else f"Every matched variable's standardised difference is under {LIMIT}."
+    )
+    lines.append(f"{'Left out':58}{'cases':>8}{'non-cases':>11}{'unknown':>9}")
+    for row in summary["excluded"]:
+        lines.append(f"{row['reason']:58}{row['case']:8,}{row['non-case']:11,}{row['unknown']:9,}")
+    return "\n".join([*lines, f"Cohort: {cohort_file(settings.out)}"])
+
+
+def _options(settings: CohortInMemory) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude={*settings.locations(), "overwrite"})
+
+
+def _labelled(selection: Selection, settings: CohortInMemory) -> tuple[pa.Table, dict[str, Any]]:
+    header = formats.header("cohort", FORMAT_VERSION)
+    summary = header | {"settings": _options(settings)} | selection.summary
+    return selection.cohort.replace_schema_metadata(formats.as_metadata(header)), summary
+
+
+def _write(settings: Cohort) -> tuple[pa.Table, Selection]:
+    export.check_name(path := cohort_file(settings.out))
+    named = [path, *(cohort_file(settings.out, name) for name in _BESIDE)]
+    is_folder = path != files.absolute(settings.out)
+    outputs = Outputs(settings.out, is_folder, settings.inputs(), settings.overwrite)
+    if not outputs.is_known:
+        _adopt(outputs, settings.out)
+    outputs.claim(named, _options(settings))
+    selection = select(settings)
+    table, summary = _labelled(selection, settings)
+    contents = _descriptions(settings.out, summary)
+    contents[cohort_file(settings.out, "excluded.csv")] = export.encode(".csv", selection.excluded)
+    contents[path] = export.encode(path, table)
+    summary["sha256"] = sha256(contents[path]).hexdigest()
+    outputs.replace_all(
+        contents | {cohort_file(settings.out, "summary.json"): files.as_json(summary)}
+    )
+    if selection.withdrawn:
+        outputs.erase_traces(named)
+    return table, selection
+
+
+def _descriptions(out: str, summary: dict[str, Any]) -> dict[str, bytes]:
+    counts = {
+        "variable": "participants",
+        "cases": f"{summary['cases']:,}",
+        "controls": f"{summary['controls']:,}",
+    }
+    rows = json.loads(files.as_json(summary["balance"]))
+    first = [counts | {"standardised_difference": None}] + [
+        {name: row[name] for name in counts} | {"standardised_difference": row["after"]}
+        for row in rows
+    ]
+    tables = {"table1.csv": pa.Table.from_pylist(first)}
+    if rows:
+        tables["balance.csv"] = pa.Table.from_pylist(rows).drop_columns(["cases", "controls"])
+    return {cohort_file(out, name): export.encode(name, table) for name, table in tables.items()}
+
+
+def _adopt(outputs: Outputs, out: str) -> None:
+    """A cohort of 0.4.0 has no receipt. Its summary tells which of its files are unchanged."""
+    if not (summary := read_summary(out)):
+        return
+    outputs.made_with = made_with({"until": None} | summary["settings"])
+    outputs.record(cohort_file(out), summary["sha256"])
+    outputs.record(cohort_file(out, "summary.json"), sha256(files.as_json(summary)).hexdigest())
+    for path, data in _descriptions(out, summary).items():
+        if files.exists(path) and (found := files.read(path)).replace(b",nan", b",") == data:
+            outputs.record(path, sha256(found).hexdigest())
+    if files.exists(path := cohort_file(out, "excluded.csv")):
+        table = Table(path, ["participant"])
+        counted = [row for row in summary["excluded"] if row["reason"] != WITHDRAWN]
+        expected = Counter({(row["reason"], one): row[one] for row in counted for one in STATUSES})
+        if table.names == ["participant", "status", "reason"] and expected == Counter(
+            zip(table.text("reason"), table.text("status"), strict=True)
+        ):
+            outputs.record(path, files.digest(path))

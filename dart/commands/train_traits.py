@@ -1,0 +1,135 @@
+"""`dart train traits`: photographs and their numbers to a trait model."""
+
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from dart.distributed.scoring import fill
+from dart.distributed.training import train
+from dart.errors import InputError, require_train_extra
+from dart.models import folder, trait_shapes
+from dart.scoring.estimators import IDENTIFIERS, OUTCOME
+from dart.scoring.inputs import key, list_images
+from dart.settings.models import TrainTraits
+from dart.storage import formats
+from dart.tables.table import Table
+from dart.tables.withdrawals import Withdrawn
+from dart.training import run_folder
+from dart.training.traits.data import TraitData, other_pictures
+from dart.training.traits.evaluation import agreements, calibration, estimate
+from dart.training.traits.labels import join, read_labels
+from dart.training.traits.samples import TraitSamples
+
+_MOST_CALIBRATING = 1000
+
+
+def run(settings: TrainTraits) -> str:
+    require_train_extra("training")
+    table, withdrawn = read_labels(settings.labels, settings.target), Withdrawn(settings.exclude)
+    labels = join(list_images(settings.images, settings.names), table, settings.target, withdrawn)
+    if taken := set(labels.names) & {*IDENTIFIERS, *OUTCOME}:
+        raise InputError(f"{min(taken)!r} cannot be a target: score tables use that name")
+    teacher, others = _teacher(settings, table), other_pictures(labels, settings)
+    teacher_hash = teacher.hash if teacher else _measured_by(table)
+    labelled = sha256(labels.values.tobytes() + repr(labels.participants).encode()).hexdigest()
+    design = _design(settings, labels.names)
+    inputs = [[key(file) for file in (*labels.files, *others)], labelled, teacher_hash, design]
+    with run_folder.claimed(settings, inputs, bool(withdrawn)) as work:
+        data = TraitData(labels, settings, fill)
+        card = folder.Card(
+            kind="traits",
+            input_size=trait_shapes.SIZE,
+            targets=data.scales(),
+            teacher=teacher_hash,
+            training_data={"images": data.counts(), "credit": settings.credit},
+            settings=run_folder.recorded(settings),
+            **design,
+        )
+        network = _train(card, data.samples(card, teacher, others), work.checkpoint, settings)
+        model = _finish(card, network, data)
+        work.save(model)
+    lines = [
+        f"{name}: Pearson r {one['pearson']:.3f} on {one['images']:,} images of test participants"
+        for name, one in model.card.metrics["test"].items()
+    ]
+    return "\n".join([*lines, *withdrawn.summary(), f"Trait model: {settings.out}"])
+
+
+def _design(settings: TrainTraits, names: list[str]) -> dict[str, Any]:
+    if settings.recipe == "paper":
+        arguments = {"targets": len(names), "backbone": settings.backbone}
+        return {"architecture": "paper", "arguments": arguments}
+    judges = settings.others is not None
+    mapped = [place for place, name in enumerate(names) if name in trait_shapes.MAPPED]
+    return {
+        "architecture": "fast3",
+        "arguments": {"targets": len(names), "mapped": mapped, "judges": judges},
+        "outputs": ["traits", "sd", *["verdicts"] * judges],
+    }
+
+
+def _measured_by(table: Table) -> str | None:
+    weights = formats.in_metadata(table.metadata).get("weights", [])
+    return next((entry["hash"] for entry in weights if entry["model"] == "vessels"), None)
+
+
+def _teacher(settings: TrainTraits, table: Table) -> folder.Model | None:
+    """The fast recipe also learns the segmenter's maps, which must go with the labels."""
+    if settings.recipe != "fast":
+        return None
+    teacher = folder.load_kind("vessels", settings.model)
+    if _measured_by(table) not in (None, teacher.hash):
+        raise InputError(f"another vessel model measured {table.path}: name it with --model")
+    return teacher
+
+
+def _train(card: folder.Card, samples: TraitSamples, checkpoint: str, settings: TrainTraits) -> Any:
+    import torch
+
+    from dart.models import networks
+    from dart.training.checkpoint import Checkpoint
+    from dart.training.loop import Plan
+    from dart.training.traits.recipes import RECIPES
+
+    recipe, count = RECIPES[settings.recipe], len(samples.arrays["crop"])
+    start = {"pretrained": True} if settings.recipe == "paper" else {}
+    torch.manual_seed(settings.seed)
+    network = networks.build(replace(card, arguments=card.arguments | start))
+    batch_size = settings.batch_size or min(recipe.batch_size, count - count % settings.workers)
+    plan = Plan(
+        recipe.objective(network),
+        samples,
+        -(-(settings.epochs or recipe.epochs) * count // batch_size),
+        batch_size,
+        recipe.rate,
+        recipe.weight_decay,
+        recipe.muon,
+        Checkpoint(checkpoint),
+        settings.compile,
+        settings.threads,
+        recipe.settling,
+    )
+    train(plan, settings)
+    return network
+
+
+def _finish(card: folder.Card, network: Any, data: TraitData) -> folder.Model:
+    """Calibrate the expected error on the validation participants, and note the accuracy."""
+    from dart.models.networks import pack
+
+    model, values = pack(card, network), data.labels.values
+    if "sd" in card.outputs:
+        rows = np.flatnonzero(data.good & (data.part == "validation"))[:_MOST_CALIBRATING]
+        found, unit = estimate(model, data.crops[rows]), card.sd_in_units(np.ones(1))
+        line = calibration((found.traits[..., 0] - values[rows, 0]) / unit, found.sd / unit)
+        network.calibration = network.calibration.new_tensor(line)
+        model = pack(card, network)
+    figures, names = {}, data.labels.names
+    for name in "validation", "test":
+        rows = data.part == name
+        estimates, best = estimate(model, data.crops[rows], (0,)).traits[0], data.good[rows]
+        figures[name] = agreements(names, estimates, values[rows])
+        figures[f"{name}_good"] = agreements(names, estimates[best], values[rows][best])
+    return replace(model, card=replace(model.card, metrics=figures))

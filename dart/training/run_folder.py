@@ -1,0 +1,59 @@
+"""What both trainings do with their output folder."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from dart.models import folder
+from dart.settings.models import Training
+from dart.storage import files
+from dart.storage.outputs import Outputs, made_with, remove_work, work_in
+
+# These say where a run goes or how fast, and like its paths have no place in a card.
+_INCIDENTAL = {"overwrite", "ray", "device", "workers", "threads", "compile", "credit", "names"}
+
+
+def recorded(settings: Training) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude=_INCIDENTAL | settings.locations())
+
+
+def work_folder(settings: Training) -> str:
+    """Beside the model's folder and not in it, since cached photographs must not travel along."""
+    return files.absolute(settings.out) + ".training"
+
+
+class Run(NamedTuple):
+    checkpoint: str
+    outputs: Outputs
+
+    def save(self, model: folder.Model) -> None:
+        self.outputs.write(folder.contents(self.outputs.out, model))
+
+
+@contextmanager
+def claimed(settings: Training, data: object, withdrawing: bool = False) -> Iterator[Run]:
+    """Refused if OUT holds a model or run with other settings or other `data`."""
+    out, work = files.absolute(settings.out), work_folder(settings)
+    name = sha256(json.dumps([recorded(settings), data]).encode()).hexdigest()[:16]
+    runs = files.join(work, "checkpoints")
+    path = files.join(runs, f"{name}.safetensors")
+    names = folder.WEIGHTS, folder.GRAPH, folder.CARD
+    read = settings.inputs()
+    if teacher := getattr(settings, "model", None):
+        read.append(files.join(teacher, folder.WEIGHTS))
+    outputs = Outputs(out, False, read, settings.overwrite)  # a receipt inside would travel along
+    if files.exists(path):  # this very run, whether or not its receipt has been written
+        outputs.made_with = made_with(recorded(settings), name)
+        if not outputs.is_known:
+            folder.adopt(outputs, out)
+    stale = [one for one in work_in(runs) if not one.startswith(files.join(runs, name))]
+    paths = [files.join(out, one) for one in names]
+    has_work = any(one.endswith(".safetensors") for one in stale)
+    outputs.claim(paths, recorded(settings), name, withdrawing, has_work)
+    with outputs.running(work):
+        remove_work(stale)
+        yield Run(path, outputs)
+        if withdrawing:
+            outputs.erase_traces(paths, work)
