@@ -39,6 +39,7 @@ def scoring(originals: Path, scratch: Path) -> None:
         pixels = decode((folder / "0.jpg").read_bytes())
         vessels = dart.segment(pixels)
         _timed("dart.segment", partial(dart.segment, pixels))
+        _timed("dart.anatomy", lambda pixels=pixels: dart.anatomy(pixels).traits())
         _timed("dart.fractal_dimension", partial(dart.fractal_dimension, vessels, thin=True))
         _timed("dart.degrade", partial(dart.degrade, pixels, 5))
 

@@ -8,22 +8,35 @@ from dart import privacy
 privacy.silence_libraries()
 
 if TYPE_CHECKING:
+    from dart.commands.anatomy import anatomy, segment
     from dart.commands.cohort import cohort
     from dart.commands.predict import predict
     from dart.commands.score import score
-    from dart.commands.segment import segment
     from dart.commands.tune import tune
     from dart.images.degradation import degrade
+    from dart.measure.anatomy import Anatomy
     from dart.measure.fractal import fractal_dimension
 
-__all__ = ["cohort", "degrade", "fractal_dimension", "predict", "score", "segment", "tune"]
+__all__ = [
+    "Anatomy",
+    "anatomy",
+    "cohort",
+    "degrade",
+    "fractal_dimension",
+    "predict",
+    "score",
+    "segment",
+    "tune",
+]
 __version__ = "0.5.0"
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {
+    "Anatomy": "dart.measure.anatomy",
     "degrade": "dart.images.degradation",
     "fractal_dimension": "dart.measure.fractal",
-    **{name: f"dart.commands.{name}" for name in ("score", "segment", "cohort", "tune", "predict")},
+    "segment": "dart.commands.anatomy",
+    **{name: f"dart.commands.{name}" for name in ("anatomy", "score", "cohort", "tune", "predict")},
 }
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 _SWITCHES = {
     "ORT_DISABLE_TELEMETRY": "1",
+    "NO_ALBUMENTATIONS_UPDATE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "RAY_USAGE_STATS_ENABLED": "0",
     # Even with statistics off, a Ray head posts one report to say so. This URL has no host.

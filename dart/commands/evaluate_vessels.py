@@ -1,4 +1,4 @@
-"""`dart evaluate vessels`: the segmenter against expert masks."""
+"""`dart evaluate vessels`: the measuring models against expert labels."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,19 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from dart.errors import InputError
-from dart.models.folder import Model, load_kind
+from dart.models.folder import Model, load_all
 from dart.resources import in_threads
-from dart.scoring.segmenter import Segmenter
+from dart.scoring.anatomy import AnatomyRuntime, measuring_models
 from dart.settings.models import EvaluateVessels
 from dart.tables import export
 from dart.tables.columns import to_table
 from dart.training.evaluation_folder import EvaluationFolder
 from dart.training.vessels.annotations import read_annotations
-from dart.training.vessels.evaluation import compare, summarise
+from dart.training.vessels.evaluation import FIGURES, compare, summarise
 
 
 def run(settings: EvaluateVessels) -> str:
-    model = load_kind("vessels", settings.model)
+    models = measuring_models(load_all(settings.model) if settings.model else [])
+    model = models["vessels"]
     annotations = [
         one
         for one in read_annotations(settings.data, settings.names)
@@ -29,8 +30,10 @@ def run(settings: EvaluateVessels) -> str:
     ]
     if not annotations:
         raise InputError(f"{settings.data} has no {settings.split} images")
-    results = EvaluationFolder(settings, model, "images.csv", repr(annotations))
-    rows = in_threads(partial(compare, Segmenter(model), _redraw(model)), annotations)
+    results = EvaluationFolder(
+        settings, model, "images.csv", [repr(annotations), [one.hash for one in models.values()]]
+    )
+    rows = in_threads(partial(compare, AnatomyRuntime(models), _redraw(model)), annotations)
     summary = summarise(rows)
     kinds = {name: isinstance(value, str) for row in rows for name, value in row.items()}
     schema = pa.schema(
@@ -53,12 +56,13 @@ def _redraw(model: Model) -> Callable[[np.ndarray], np.ndarray] | None:
 
 
 def _table(summary: dict[str, Any]) -> list[str]:
-    lines = [f"{'':24}{'images':>7}{'Dice':>7}{'centre-line':>13}{'fd r':>7}"]
+    names = [name for name in FIGURES if name in summary["all"] and name != "patch_dice"]
+    lines = [f"{'':20}{'images':>7}" + "".join(f"  {name}" for name in names)]
     for source, figures in {**summary["sources"], "all": summary["all"]}.items():
-        for name, one in (source, figures), ("  second annotator", figures.get("second_annotator")):
+        for who, one in (source, figures), ("  second annotator", figures.get("second_annotator")):
             if one:
-                lines.append(
-                    f"{name:24}{one['images']:7}{one['dice']:7.3f}{one['centre_line_dice']:13.3f}"
-                    f"{one['traits']['fd']['pearson']:7.2f}"
+                cells = (
+                    (f"{one[n]:.3f}" if n in one else "").rjust(max(6, len(n) + 2)) for n in names
                 )
+                lines.append(f"{who:20}{one['images']:7}{''.join(cells)}".rstrip())
     return lines

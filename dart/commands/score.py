@@ -61,14 +61,16 @@ def run(settings: Score) -> str:
         raise InputError(f"{settings.report}: the report's name must end in .html")
     masks = None
     if settings.masks:
-        masks = MaskFolder(files.absolute(settings.masks), root_of(settings.images))
+        masks = MaskFolder(
+            files.absolute(settings.masks), root_of(settings.images), "measured" in settings.add
+        )
     estimators, withdrawn = choose(settings.add, settings.model, masks), Withdrawn(settings.exclude)
     found = list_images(settings.images, settings.names, ignoring=masks.folder if masks else None)
     outputs = Outputs(out, False, settings.inputs(), settings.overwrite)
     if not outputs.is_known and (files.exists(out) or work_in(out + PARTS_SUFFIX)):
         from dart.scoring.migration import adopt
 
-        adopt(outputs, found, report)
+        adopt(outputs, found, report, estimators)
     results, summary = Results(outputs, estimators, found, withdrawn, settings.names), Summary()
     with results.running(report):
         scored = fill(results.parts, results.sources, estimators, settings, results.listing.stated)

@@ -48,9 +48,11 @@ def _for_cluster(step: Step, shared: tuple[str, ...], bundle: Path) -> dict[str,
                 f"{name}: {place} is a path on this machine, which the cluster cannot see: "
                 "use s3://, or name a folder that every node mounts with --shared"
             )
-        model = folder.load(place)
-        folder.save(str(bundle / "models" / model.hash), model)
-        return f"models/{model.hash}"
+        models = folder.load_all(place)
+        for model in models:
+            below = model.card.kind if model.card.kind in folder.ANATOMY else ""
+            folder.save(str(bundle / "models" / models[0].hash / below), model)
+        return f"models/{models[0].hash}"
 
     def convert(name: str, value: Any) -> Any:
         if isinstance(value, list):

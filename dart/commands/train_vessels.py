@@ -1,16 +1,17 @@
-"""`dart train vessels`: expert masks to a vessel model."""
+"""`dart train vessels`: expert labels to the measuring models."""
 
 from collections import Counter
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dart.distributed.training import train
 from dart.errors import InputError, require_train_extra
-from dart.images.crop import crop
 from dart.models import folder
+from dart.models.folder import Kind
 from dart.resources import in_threads
 from dart.scoring.segmenter import Segmenter
 from dart.settings.models import TrainVessels
@@ -19,37 +20,85 @@ from dart.training import run_folder
 from dart.training.vessels.annotations import Annotation, read_annotations
 from dart.training.vessels.finishing import calibrate, fit_quality
 from dart.training.vessels.quality import Grades, read_grades
-from dart.training.vessels.samples import HEADROOM, VesselSamples
 
-_WIDTHS = [16, 32, 64, 96]
+if TYPE_CHECKING:
+    from dart.training.vessels.recipes import Recipe
+
 _PEAK_RATE = 3e-3
 
 
 def run(settings: TrainVessels) -> str:
     require_train_extra("training")
+    from dart.training.vessels.recipes import RECIPES
+
     annotations = read_annotations(settings.data, settings.names)
     weights = _source_weights(settings, annotations)
-    used = [item for item in annotations if item.split == "train" and weights[item.source]]
-    if not used:
-        raise InputError(f"{settings.data} has no training images")
+    annotations = [one for one in annotations if weights[one.source]]
     grades = read_grades(settings.grades) if settings.grades else None
-    contents = [(files.digest(item.path), files.digest(item.mask)) for item in used]
-    counts = Counter(item.source for item in used)
+    used = {
+        kind: [one for one in annotations if one.split == "train" and one.has(*recipe.labels)]
+        for kind, recipe in RECIPES.items()
+    }
+    kinds = [kind for kind in RECIPES if (kind in settings.only if settings.only else used[kind])]
+    if lacking := [kind for kind in kinds or ["vessels"] if not used[kind]]:
+        raise InputError(f"{settings.data} has no training images with labels for {lacking[0]}")
+    # The others learn to work on the vessels of the segmenter that they will be used with.
+    has_own = files.exists(files.join(files.absolute(settings.out), folder.CARD))
+    segmenter = folder.load_kind(
+        "vessels", settings.out if has_own and "vessels" not in kinds else None
+    )
+    with ExitStack() as stack:
+        runs = {
+            kind: stack.enter_context(_claimed(kind, RECIPES[kind], used[kind], settings))
+            for kind in kinds
+        }
+        for kind, work in runs.items():
+            card = _card(kind, RECIPES[kind], used[kind], segmenter, settings)
+            samples = _samples(card, RECIPES[kind], used[kind], weights, segmenter, settings)
+            network = _train(card, RECIPES[kind], samples, work.checkpoint, settings)
+            if kind == "vessels":
+                held = [one for one in annotations if one.split == "validation" and one.has("mask")]
+                work.save(segmenter := _finish(card, network, held, weights, grades))
+            else:
+                from dart.models.networks import pack
+
+                work.save(pack(card, network))
+    return f"Models of {', '.join(kinds)}: {settings.out}"
+
+
+def _claimed(kind: Kind, recipe: "Recipe", used: list[Annotation], settings: TrainVessels) -> Any:
+    def contents(one: Annotation) -> list[str]:
+        pictures = [one.pictures[name] for name in (*recipe.labels, "cup") if name in one.pictures]
+        points = [str(one.points[name]) for name in recipe.labels if name in one.points]
+        return [*map(files.digest, [one.path, *pictures]), *points]
+
+    return run_folder.claimed(
+        settings, list(map(contents, used)), below="" if kind == "vessels" else kind
+    )
+
+
+def _card(
+    kind: Kind,
+    recipe: "Recipe",
+    used: list[Annotation],
+    segmenter: folder.Model,
+    settings: TrainVessels,
+) -> folder.Card:
     card = folder.Card(
-        kind="vessels",
-        architecture="vessels",
-        arguments={"widths": _WIDTHS},
-        input_size=settings.size,
-        training_data={"images": dict(counts), "credit": settings.credit},
+        kind=kind,
+        architecture=recipe.architecture,
+        arguments=recipe.arguments,
+        input_size=recipe.size or settings.size,
+        training_data={
+            "images": dict(Counter(one.source for one in used)),
+            "credit": settings.credit,
+        },
         settings=run_folder.recorded(settings),
     )
-    chances = np.array([weights[item.source] / counts[item.source] for item in used])
-    validation = [one for one in annotations if one.split == "validation" and weights[one.source]]
-    with run_folder.claimed(settings, contents) as work:
-        samples = VesselSamples(_crops(used, settings.size), chances / chances.sum(), settings.seed)
-        network = _train(card, samples, work.checkpoint, settings)
-        work.save(_finish(card, network, validation, weights, grades))
-    return f"Vessel model: {settings.out}"
+    if kind == "vessels":
+        return card
+    normalisation = "none: the network takes uint8 RGB and vessel probability, channels last"
+    return replace(card, teacher=segmenter.hash, normalisation=normalisation, outputs=["maps"])
 
 
 def _source_weights(settings: TrainVessels, annotations: list[Annotation]) -> dict[str, float]:
@@ -63,32 +112,37 @@ def _source_weights(settings: TrainVessels, annotations: list[Annotation]) -> di
     return weights
 
 
-def _crops(annotations: list[Annotation], size: int) -> np.ndarray:
-    side = round(size * HEADROOM)
-    crops = np.empty((len(annotations), side, side, 4), np.uint8)
+def _samples(
+    card: folder.Card,
+    recipe: "Recipe",
+    used: list[Annotation],
+    weights: dict[str, float],
+    segmenter: folder.Model,
+    settings: TrainVessels,
+) -> Any:
+    from dart.training.vessels.samples import Samples
 
-    def fill(target: np.ndarray, annotation: Annotation) -> None:
-        photograph, mask = annotation.read(size)
-        layers = np.dstack([photograph.pixels(), mask * np.uint8(255)])
-        target[:] = crop(layers, photograph.retina(size), side)
-
-    in_threads(fill, crops, annotations)
-    return crops
+    example = partial(recipe.example, size=card.input_size)
+    if card.teacher:
+        example = partial(example, segmenter=Segmenter(segmenter))
+    counts = card.training_data["images"]
+    chances = np.array([weights[one.source] / counts[one.source] for one in used])
+    examples = in_threads(example, used, threads=settings.threads)
+    return Samples(examples, chances / chances.sum(), recipe.view, settings.seed)
 
 
 def _train(
-    card: folder.Card, samples: VesselSamples, checkpoint: str, settings: TrainVessels
+    card: folder.Card, recipe: "Recipe", samples: Any, checkpoint: str, settings: TrainVessels
 ) -> Any:
     import torch
 
     from dart.models import networks
     from dart.training.checkpoint import Checkpoint
     from dart.training.loop import Plan, warm_hold_decay
-    from dart.training.vessels.objective import VesselObjective
 
     torch.manual_seed(settings.seed)
     plan = Plan(
-        VesselObjective(networks.build(card)),
+        recipe.objective(networks.build(card)),
         samples,
         settings.steps,
         settings.batch_size,

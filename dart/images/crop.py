@@ -13,6 +13,7 @@ OVERSAMPLING = 1.4
 # The outermost ring holds the aperture's blur and the background's colour.
 _KEPT_RADIUS = 0.985
 _CROP_BLUR = 0.115  # a variance, in the crop's pixels
+Box = tuple[int, int, int]  # left, top and side
 
 
 @cache
@@ -29,7 +30,7 @@ def crop(image: np.ndarray, retina: Circle, size: int) -> np.ndarray:
     halvings = max(0, int(np.log2(side / (size * OVERSAMPLING))))
     margin = -side % 2**halvings  # whole halvings need a multiple of their factor
     left, top, side = left - margin // 2, top - margin // 2, side + margin
-    square = _window(image, left, top, side, side)
+    square = window(image, left, top, side, side)
     for _ in range(halvings):
         square = resize(square, len(square) // 2, len(square) // 2)
     square = _shrink(square, size) if len(square) > size else resize(square, size, size)
@@ -41,10 +42,17 @@ def crop(image: np.ndarray, retina: Circle, size: int) -> np.ndarray:
     return cv2.copyTo(square, keep)
 
 
+def around(image: np.ndarray, centre: complex, side: float, size: int) -> tuple[np.ndarray, Box]:
+    """A square of a crop at `size` pixels, and its box. Places and sides are in crop widths."""
+    length = max(4, round(side * len(image)))
+    left, top = (round(one * len(image) - length / 2) for one in (centre.real, centre.imag))
+    return resize(window(image, left, top, length, length), size, size), (left, top, length)
+
+
 def uncrop(square: np.ndarray, retina: Circle, height: int, width: int) -> np.ndarray:
     """Put a map made from a crop back where it belongs in a frame of the given size."""
     left, top, side = retina.box(width)
-    return _window(resize(square, side, side), -left, -top, width, height)
+    return window(resize(square, side, side), -left, -top, width, height)
 
 
 def resize(image: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -61,7 +69,7 @@ def _shrink(square: np.ndarray, size: int) -> np.ndarray:
     return cv2.resize(cv2.sepFilter2D(square, -1, kernel, kernel), (size, size))
 
 
-def _window(image: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:
+def window(image: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:
     """A rectangle of the image, zero where it hangs over the edge."""
     inside = image[max(top, 0) : top + height, max(left, 0) : left + width]
     if inside.shape[:2] == (height, width):

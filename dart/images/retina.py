@@ -39,6 +39,15 @@ class Circle:
         side = max(1, round(2 * self.radius * width))
         return round(self.x * width - side / 2), round(self.y * width - side / 2), side
 
+    def to_crop(self, pixel: complex, width: int) -> complex:
+        """From x + iy in an image's pixels to a place in the circle's square, whose side is 1."""
+        left, top, side = self.box(width)
+        return (pixel + complex(0.5 - left, 0.5 - top)) / side
+
+    def to_pixel(self, place: complex, width: int) -> complex:
+        left, top, side = self.box(width)
+        return place * side - complex(0.5 - left, 0.5 - top)
+
 
 class _Edge(NamedTuple):
     contour: np.ndarray

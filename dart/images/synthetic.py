@@ -1,6 +1,7 @@
-"""Synthetic fundus photographs whose vessels are known."""
+"""Synthetic fundus photographs whose anatomy is known."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,34 +9,57 @@ import numpy as np
 from dart.images.crop import disc, resize
 
 # Lengths are in retinal diameters, and places are complex numbers with 0 at the centre.
-_OPTIC_DISC = -0.3 + 0j
+_OPTIC_DISC, _DISC_RADIUS = -0.3 + 0j, 0.062
 _STEP = 0.008
 _FINEST = 0.0018
 _CANVAS = 1536
+
+
+class Drawing(NamedTuple):
+    """A photograph and its labels. Where an artery and a vein cross, both are set."""
+
+    image: np.ndarray
+    vessels: np.ndarray
+    arteries: np.ndarray
+    veins: np.ndarray
+    disc: np.ndarray
+    cup: np.ndarray
+    fovea: tuple[float, float]
 
 
 def synthesise(
     seed: int, branching: float = 0.5, size: int = 768, eye: str = "left"
 ) -> tuple[np.ndarray, np.ndarray]:
     """An RGB photograph and its vessel mask. `branching`, from 0 to 1, thickens the tree."""
+    return draw(seed, branching, size, eye)[:2]
+
+
+def draw(seed: int, branching: float = 0.5, size: int = 768, eye: str = "left") -> Drawing:
+    """Trunks are veins and arteries by turns, and the arteries are paler."""
     rng = np.random.default_rng(seed)
-    drawn, darkness = np.zeros((2, _CANVAS, _CANVAS), np.uint8)
+    veins, arteries, darkness = np.zeros((3, _CANVAS, _CANVAS), np.uint8)
     for number, heading in enumerate(np.radians([-80, -60, 60, 80, -150, -115, 115, 150])):
         width = rng.uniform(0.009, 0.012) if number < 4 else rng.uniform(0.005, 0.007)
         bend = -np.sign(heading) * (0.017 if number < 4 else 0.004)
+        drawn, depth = (arteries, 150) if number % 2 else (veins, 220)
         for start, end, calibre in _grow(_OPTIC_DISC, heading, width, bend, branching, rng):
             ends = _pixel(start), _pixel(end)
             thickness = max(2, round(calibre * _CANVAS))
             cv2.line(drawn, *ends, 255, thickness)
-            cv2.line(
-                darkness, *ends, (150 if number % 2 else 220) * (calibre / 0.012) ** 0.3, thickness
-            )
+            cv2.line(darkness, *ends, depth * (calibre / 0.012) ** 0.3, thickness)
     darkness = resize(cv2.GaussianBlur(darkness, (0, 0), 1.5), size, size)[..., None] / 255
     image = _background(size, rng) * (1 - darkness * (0.2, 0.48, 0.35))
     image = np.clip(image + rng.normal(0, 1.0, image.shape), 0, 255) * disc(size)[..., None]
-    mask = (resize(drawn, size, size) > 127) & (disc(size) > 0)
+    masks = [
+        (resize(one, size, size) > 127) & (disc(size) > 0)
+        for one in (arteries | veins, arteries, veins)
+    ]
+    masks += [
+        np.abs(_places(size) - _OPTIC_DISC) < radius for radius in (_DISC_RADIUS, _DISC_RADIUS / 2)
+    ]
     across = slice(None, None, 1 if eye == "left" else -1)
-    return image[:, across].astype(np.uint8), mask[:, across].copy()
+    pictures = [one[:, across].copy() for one in (image.astype(np.uint8), *masks)]
+    return Drawing._make([*pictures, ((size - 1) / 2,) * 2])
 
 
 def _grow(
@@ -62,11 +86,15 @@ def _pixel(place: complex) -> tuple[int, int]:
     return round((place.real + 0.5) * _CANVAS), round((place.imag + 0.5) * _CANVAS)
 
 
-def _background(size: int, rng: np.random.Generator) -> np.ndarray:
+def _places(size: int) -> np.ndarray:
     axis = (np.arange(size, dtype=np.float32) + 0.5) / size - 0.5
-    places = (axis + 1j * axis[:, None])[..., None]
+    return axis + 1j * axis[:, None]
+
+
+def _background(size: int, rng: np.random.Generator) -> np.ndarray:
+    places = _places(size)[..., None]
     mottle = resize(rng.normal(1, 0.02, (40, 40)).astype(np.float32), size, size)[..., None]
     colour = np.array([200, 105, 55]) * rng.uniform(0.85, 1.1) * rng.uniform(0.92, 1.08, 3)
     fovea = 1 - 0.35 * np.exp(-((np.abs(places) / 0.07) ** 2))
-    optic_disc = np.exp(-((np.abs(places - _OPTIC_DISC) / 0.062) ** 4)) * (60, 100, 80)
+    optic_disc = np.exp(-((np.abs(places - _OPTIC_DISC) / _DISC_RADIUS) ** 4)) * (60, 100, 80)
     return colour * mottle * fovea * (1 - 1.2 * np.abs(places) ** 2) + optic_disc

@@ -44,23 +44,30 @@ def skeleton(mask: np.ndarray) -> np.ndarray:
     return skeletonize(mask)
 
 
-def dimensions(mask: np.ndarray, orders: Sequence[float]) -> list[float]:
-    """D(q) for each order. Every set pixel is a box's centre, so nothing is sampled."""
-    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+def dimensions(
+    counts: np.ndarray, orders: Sequence[float], side: float | None = None
+) -> list[float]:
+    """D(q) for each order, of a mask or of counts of points. Every point is a box's centre.
+
+    The boxes are fractions of `side`, which by default is the array's longer one.
+    """
+    rows, columns = np.divmod(np.flatnonzero(counts), counts.shape[1])
     if not len(rows):
         return [np.nan] * len(orders)
-    height, width = mask.shape
-    summed = cv2.integral(mask.astype(np.uint8))
-    radii = np.unique(np.maximum(1, np.rint(RADII * max(height, width)).astype(int)))
+    (height, width), weights = counts.shape, counts[rows, columns] / counts.sum()
+    summed = cv2.integral(counts.astype(np.uint8))
+    radii = np.unique(np.maximum(1, np.rint(RADII * (side or max(height, width))).astype(int)))
     moments = []
     for radius in radii:
         top, bottom = np.maximum(rows - radius, 0), np.minimum(rows + radius + 1, height)
         left, right = np.maximum(columns - radius, 0), np.minimum(columns + radius + 1, width)
         mass = summed[bottom, right] - summed[top, right] - summed[bottom, left] + summed[top, left]
-        moments.append([_log_mean(mass.astype(float), q - 1) for q in orders])
+        moments.append([_log_mean(mass.astype(float), weights, q - 1) for q in orders])
     return np.polyfit(np.log(2 * radii + 1), moments, 1)[0].tolist()
 
 
-def _log_mean(mass: np.ndarray, power: float) -> float:
+def _log_mean(mass: np.ndarray, weights: np.ndarray, power: float) -> float:
     """The log of the power mean, which at power 0 is the geometric mean."""
-    return np.log(mass).mean() if power == 0 else np.log((mass**power).mean()) / power
+    if power == 0:
+        return (np.log(mass) * weights).sum()
+    return np.log((mass**power * weights).sum()) / power

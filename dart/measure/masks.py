@@ -17,3 +17,8 @@ def vessel_mask(logits: np.ndarray, shown: np.ndarray) -> np.ndarray:
 
 def probability(logits: np.ndarray, shown: np.ndarray) -> np.ndarray:
     return logistic(logits) * shown
+
+
+def with_vessels(crop: np.ndarray, vessels: np.ndarray) -> np.ndarray:
+    """What the anatomy models see: the crop, and the vessel probability as a fourth channel."""
+    return cv2.merge([crop, cv2.convertScaleAbs(vessels, alpha=255)])

@@ -1,34 +1,152 @@
-"""The traits measured on a vessel mask."""
+"""The registry of measured traits. Columns, reports and the manual's table come from it."""
 
-import numpy as np
+import math
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dart.measure.fractal import dimensions, skeleton
-from dart.measure.segments import trace
+from dart.measure.trees import TOO_FEW, NotMeasurableError
 
-TRAITS = ("fd", "d1", "d2", "vessel_density", "calibre", "tortuosity", "branch_density")
+if TYPE_CHECKING:
+    from dart.measure.anatomy import Anatomy
+
 MEASURED = "_measured"
-_LEAST_AREA = 0.005  # of the square: less is a few specks, whose dimension means nothing
-_SHORTEST_CURVE = 0.03  # retinal diameters: on less, pixels decide the shape
+_LENGTH = "retinal diameters"
 
 
-def measure(mask: np.ndarray, visible: np.ndarray) -> dict[str, float]:
-    """Traits of a square mask whose side is one retinal diameter; NaN where there are none.
+class Trait(NamedTuple):
+    name: str
+    unit: str
+    meaning: str
+    vessels: str  # all, artery, vein, both, or none
+    zone: str
+    of: Callable[["Anatomy"], float]
 
-    `visible` marks the pixels that show retina.
-    """
-    size, area = len(mask), np.count_nonzero(mask)
-    density = area / (np.count_nonzero(visible) or np.nan)
-    if area < _LEAST_AREA * size**2:
-        return dict.fromkeys(TRAITS, np.nan) | {"vessel_density": density}
-    lines = skeleton(mask)
-    segments = trace(lines)
-    length = segments.arcs.sum() or np.nan
-    curves = (segments.arcs >= _SHORTEST_CURVE * size) & (segments.chords > 0)
-    values = (
-        *dimensions(lines, [0, 1, 2]),
-        density,
-        area / length / size,
-        segments.arcs[curves].sum() / (segments.chords[curves].sum() or np.nan),
-        segments.branch_points / (length / size),
+    @property
+    def column(self) -> str:
+        return self.name + MEASURED
+
+
+def _whole(name: str, unit: str, meaning: str, of: Callable[["Anatomy"], float]) -> Trait:
+    return Trait(name, unit, meaning, "all", "whole tree", of)
+
+
+def _of_kind(kind: Literal["artery", "vein"]) -> Iterator[Trait]:
+    for name, unit, meaning in (
+        ("fd", "", "D(0) of the centre lines"),
+        ("density", "", "Share of the visible retina"),
+        ("calibre", _LENGTH, "Mean width"),
+        ("tortuosity", "radians per retinal diameter", "Mean absolute curvature"),
+        ("branch_angle", "degrees", "Mean angle between the two branches of a fork"),
+    ):
+
+        def of(anatomy: "Anatomy", name: str = name) -> float:
+            return getattr(anatomy.main_tree(kind), name)()
+
+        yield Trait(f"{kind}_{name}", unit, meaning, kind, "main tree", of)
+    meaning = "Angle at the disc between the upper and lower arcades"
+    yield Trait(
+        f"{kind}_temporal_angle",
+        "degrees",
+        meaning,
+        kind,
+        "arcades",
+        lambda a: a.temporal_angle(kind),
     )
-    return dict(zip(TRAITS, map(float, values), strict=True))
+
+
+# These need only the segmenter, and the trait model estimates them.
+OF_VESSELS = (
+    _whole(
+        "fd",
+        "",
+        "Fractal dimension, D(0), of the centre lines",
+        lambda a: a.whole_tree.dimensions[0],
+    ),
+    _whole("d1", "", "D(1) of the centre lines", lambda a: a.whole_tree.dimensions[1]),
+    _whole("d2", "", "D(2) of the centre lines", lambda a: a.whole_tree.dimensions[2]),
+    _whole("vessel_density", "", "Share of the visible retina", lambda a: a.whole_tree.density),
+    _whole(
+        "calibre", _LENGTH, "Vessel area over centre-line length", lambda a: a.whole_tree.calibre()
+    ),
+    _whole(
+        "tortuosity",
+        "",
+        "Arc over chord, of the pieces at least 0.03 long",
+        lambda a: a.whole_tree.arc_over_chord(),
+    ),
+    _whole(
+        "branch_density",
+        "per retinal diameter",
+        "Forks and crossings per length of vessel",
+        lambda a: a.whole_tree.branch_density(),
+    ),
+)
+OF_ANATOMY = (
+    _whole("fd_all", "", "D(0) of all centre lines, the same as `fd`", OF_VESSELS[0].of),
+    *_of_kind("artery"),
+    *_of_kind("vein"),
+    Trait(
+        "crae",
+        _LENGTH,
+        "Central retinal artery equivalent",
+        "artery",
+        "by the disc",
+        lambda a: a.equivalent_calibre("artery"),
+    ),
+    Trait(
+        "crve",
+        _LENGTH,
+        "Central retinal vein equivalent",
+        "vein",
+        "by the disc",
+        lambda a: a.equivalent_calibre("vein"),
+    ),
+    Trait(
+        "avr",
+        "",
+        "`crae` over `crve`",
+        "both",
+        "by the disc",
+        lambda a: a.equivalent_calibre("artery") / a.equivalent_calibre("vein"),
+    ),
+    Trait(
+        "disc_diameter",
+        _LENGTH,
+        "Of a circle of the disc's area",
+        "none",
+        "disc",
+        lambda a: a.disc_diameter,
+    ),
+    Trait(
+        "cup_disc_ratio",
+        "",
+        "The cup's height over the disc's",
+        "none",
+        "disc",
+        lambda a: a.cup_disc_ratio(),
+    ),
+    Trait(
+        "disc_fovea_distance",
+        _LENGTH,
+        "Between their centres",
+        "none",
+        "disc",
+        lambda a: abs(a.to_fovea),
+    ),
+)
+REGISTRY = (*OF_VESSELS, *OF_ANATOMY)
+TRAITS = tuple(trait.name for trait in OF_VESSELS)
+
+
+def measure(anatomy: "Anatomy") -> tuple[dict[str, float | None], list[str]]:
+    """Each trait's value, and the reasons for those that have none."""
+    values: dict[str, float | None] = dict.fromkeys(trait.name for trait in REGISTRY)
+    reasons = []
+    for trait in REGISTRY:
+        try:
+            if math.isnan(value := float(trait.of(anatomy))):
+                raise NotMeasurableError(TOO_FEW)
+            values[trait.name] = value
+        except NotMeasurableError as error:
+            reasons.append(str(error))
+    return values, list(dict.fromkeys(reasons))

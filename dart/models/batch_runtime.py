@@ -25,10 +25,11 @@ class BatchRuntime:
         network = fold_batch_norms(restore(model)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         side, is_traits = model.card.input_size, model.card.kind == "traits"
         self._size = size or batch_size(side, device)
+        shape = self._size, *model.card.input_shape
         self._lanes: LifoQueue[_Lane] = LifoQueue()
         # In half precision the segmenter would flip enough pixels to move the measured traits.
         for _ in range(8 if is_traits else 2):
-            self._lanes.put(_Lane(network, device, (self._size, side, side, 3), half=is_traits))
+            self._lanes.put(_Lane(network, device, shape, half=is_traits))
 
     def __call__(self, crops: np.ndarray) -> dict[str, np.ndarray]:
         lane = self._lanes.get()

@@ -16,7 +16,9 @@ from dart.storage.outputs import Outputs
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
 CARD, WEIGHTS, GRAPH = "card.json", "weights.safetensors", "model.onnx"
-Kind = Literal["vessels", "traits"]
+Kind = Literal["vessels", "arteries", "landmarks", "disc", "traits"]
+# The models that work on the segmenter's vessels. Each may lie in a folder of its name in that.
+ANATOMY: tuple[Kind, ...] = ("arteries", "landmarks", "disc")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,10 @@ class Card:
     settings: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, Any] = field(default_factory=dict)
     sha256: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        return self.input_size, self.input_size, self.arguments.get("channels", 3)
 
     def in_units(self, answers: np.ndarray) -> np.ndarray:
         mean, sd = self._scales
@@ -86,6 +92,13 @@ def load(folder: str) -> Model:
         raise InputError(f"{path} is not a dart model card ({error})") from error
     contents = (formats.read_checked(folder, n, card.sha256.get(n)) for n in (WEIGHTS, GRAPH))
     return Model(card, *contents)
+
+
+def load_all(folder: str) -> list[Model]:
+    """The model in a folder, and those that `dart train vessels` has put below it."""
+    places = [files.absolute(folder), *(files.join(files.absolute(folder), one) for one in ANATOMY)]
+    found = [place for place in places if files.exists(files.join(place, CARD))]
+    return list(map(load, found or places[:1]))
 
 
 def load_kind(kind: Kind, folder: str | None = None) -> Model:

@@ -15,6 +15,7 @@ from dart.models.folder import GRAPH, WEIGHTS, Card, Model
 
 _ARCHITECTURES = {
     "vessels": ("vessel_network", "VesselNetwork"),
+    "anatomy": ("anatomy_network", "AnatomyNetwork"),
     "fast3": ("fast_network", "FastNetwork"),
     "paper": ("paper_network", "PaperNetwork"),
 }
@@ -43,15 +44,15 @@ def serialise(tensors: dict[str, Tensor]) -> bytes:
 
 
 def pack(card: Card, network: nn.Module) -> Model:
-    weights, graph = serialise(network.state_dict()), _to_onnx(network, card.input_size)
+    weights, graph = serialise(network.state_dict()), _to_onnx(network, card.input_shape)
     hashes = {WEIGHTS: sha256(weights).hexdigest(), GRAPH: sha256(graph).hexdigest()}
     return Model(replace(card, sha256=hashes), weights, graph)
 
 
-def _to_onnx(network: nn.Module, size: int) -> bytes:
+def _to_onnx(network: nn.Module, shape: tuple[int, ...]) -> bytes:
     """A graph for one image: on a CPU, batches only push activations out of the cache."""
     network = copy.deepcopy(network).cpu().eval().to(memory_format=torch.contiguous_format)
-    example = torch.zeros(1, size, size, 3, dtype=torch.uint8)
+    example = torch.zeros(1, *shape, dtype=torch.uint8)
     with torch.no_grad():
         names = list(network(example))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

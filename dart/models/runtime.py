@@ -25,7 +25,7 @@ def batch_size(side: int, device: str) -> int:
     return max(1, _BATCH_PIXELS[device] // side**2)
 
 
-@lru_cache(4)
+@lru_cache(8)
 def open_runtime(model: Model, device: str) -> Runtime:
     """The graph runs any architecture, so one that this release cannot build stays on the CPU."""
     if device != "cpu":

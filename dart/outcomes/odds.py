@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dart.measure.traits import MEASURED, TRAITS
+from dart.measure.traits import REGISTRY
 from dart.metrics import Z_95
 from dart.outcomes.features import join_eyes, trait_columns
 from dart.scoring.stored import ScoreTable
@@ -16,7 +16,7 @@ def odds_ratios(
     scores: ScoreTable, rows: np.ndarray, is_case: np.ndarray, sets: np.ndarray
 ) -> dict[str, Any]:
     """Per SD of each trait's mean over the eyes, alone and with image quality beside it."""
-    traits = [*trait_columns(scores), *(t + MEASURED for t in TRAITS if t + MEASURED in scores)]
+    traits = [*trait_columns(scores), *(t.column for t in REGISTRY if t.column in scores)]
     quality = [name for name in ("quality", "elvd") if name in scores][:1]
     if not traits:
         return {}

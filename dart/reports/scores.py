@@ -62,7 +62,8 @@ def report(table: pa.Table, thumbnails: Callable[[list[int]], list[np.ndarray | 
             ]
             page.gallery(zip(thumbnails(chosen.tolist()), captions, strict=True))
     page.paragraph(
-        "Each picture is the crop that was scored. The segmenter's vessels are blue-green."
+        "Each picture is the crop that was scored. Arteries are red, veins blue, the disc green, "
+        "the cup yellow and the fovea white."
     )
     return page.encode()
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from dart.errors import InputError, UngradableError
@@ -13,15 +12,15 @@ from dart.images.crops import Crops
 from dart.measure import elvd
 from dart.measure.embedding import EMBEDDING_LENGTH, pool
 from dart.measure.masks import probability, vessel_mask, visible
-from dart.measure.traits import MEASURED, TRAITS, measure
+from dart.measure.traits import OF_ANATOMY, REGISTRY, measure
 from dart.metrics import logistic
 from dart.models import folder
 from dart.models.folder import Model
 from dart.models.runtime import Runtime, open_runtime
-from dart.scoring.masks import PICTURE, MaskFolder, draw
-from dart.storage import files
+from dart.scoring.anatomy import AnatomyRuntime, Models, Outputs, assemble, measuring_models
+from dart.scoring.masks import ANATOMY_MASK, PICTURES, MaskFolder, draw, draw_anatomy
+from dart.storage import files, formats
 
-Outputs = dict[str, np.ndarray]
 IDENTIFIERS = ("path", "participant", "eye", "visit", "site")
 SHAPE = ("width", "height")
 OUTCOME = ("status", "reason")
@@ -40,6 +39,17 @@ class Estimator(ABC):
     options = ""  # anything else that its rows depend on
     is_slow = True
     judges = False  # whether `values` may raise UngradableError
+
+    def sources(self) -> list[dict[str, Any]]:
+        """The weights and methods behind its columns."""
+        return [
+            {
+                "model": self.name,
+                "hash": self.hash,
+                "methods": self.methods,
+                "columns": [*self.columns],
+            }
+        ]
 
     @abstractmethod
     def open(self, device: str) -> Runtime: ...
@@ -89,30 +99,56 @@ class Traits(ModelEstimator):
 
 
 class Vessels(ModelEstimator):
-    """Measured traits, ELVD and the embedding, all from one pass of the segmenter."""
+    """Measured traits, ELVD, the embedding and masks, all from one pass of the segmenter."""
 
     def __init__(
-        self, model: Model, measured: bool, embedding: bool, masks: MaskFolder | None
+        self, models: Models, measured: bool, embedding: bool, masks: MaskFolder | None
     ) -> None:
-        super().__init__(model)
-        self._measured, self._embedding, self.masks = measured, embedding, masks
-        names = [*(trait + MEASURED for trait in TRAITS), "elvd"] if measured else []
+        super().__init__(models["vessels"])
+        self.models, self._measured, self._embedding, self.masks = (
+            models,
+            measured,
+            embedding,
+            masks,
+        )
+        names = [*(trait.column for trait in REGISTRY), "elvd"] if measured else []
         self.columns = dict.fromkeys(names, pa.float64())
         if embedding:
             self.columns["embedding"] = pa.list_(pa.float32(), EMBEDDING_LENGTH)
         if masks:
-            self.columns["mask"], self.options = pa.string(), repr(masks)
+            self.columns |= dict.fromkeys(masks.columns, pa.string())
+            self.options = repr(masks)
+
+    def sources(self) -> list[dict[str, Any]]:
+        (own,) = super().sources()
+        later = {*(trait.column for trait in OF_ANATOMY), ANATOMY_MASK}
+        if not self._measured:
+            return [own]
+        digest = formats.fingerprint([model.hash for model in self.models.values()])
+        return [
+            own | {"columns": [name for name in self.columns if name not in later]},
+            own
+            | {
+                "model": "anatomy",
+                "hash": digest,
+                "columns": [n for n in self.columns if n in later],
+            },
+        ]
+
+    def open(self, device: str) -> Runtime:
+        return AnatomyRuntime(self.models, device) if self._measured else super().open(device)
 
     def values(self, cut: Crops, outputs: Outputs) -> dict[str, Any]:
-        crop = cut.crops[self.size]
+        crop, circle = cut.crops[self.size], cut.circles[self.size]
         shown = visible(crop)
         mask = vessel_mask(outputs["logits"], shown)
         row: dict[str, Any] = {}
         if self._measured:
-            traits = measure(mask, shown)
-            row = {name + MEASURED: value for name, value in traits.items()}
-            if np.isnan(list(traits.values())).any():
-                row["reason"] = "too few vessels for every measured trait"
+            values, reasons = measure(anatomy := assemble(crop, outputs))
+            row = {trait.column: values[trait.name] for trait in REGISTRY}
+            row["reason"] = (
+                f"some measured traits are null: {'; '.join(reasons)}" if reasons else None
+            )
             if self.model.card.elvd:
                 row["elvd"] = elvd.quality(elvd.features(crop, mask, shown), self.model.card.elvd)
         if self._embedding:
@@ -120,8 +156,12 @@ class Vessels(ModelEstimator):
             if row["embedding"] is None:
                 row["reason"] = "no vessels found to measure or embed"
         if self.masks:
-            row["mask"] = files.printable(self.masks.path_for(cut.path))
-            row[PICTURE] = draw(cut, probability(outputs["logits"], shown))
+            pictures = [draw(cut, probability(outputs["logits"], shown))]
+            if self._measured:
+                pictures.append(draw_anatomy(anatomy, circle, cut.shape))
+            paths = map(files.printable, self.masks.paths_for(cut.path))
+            row |= dict(zip(self.masks.columns, paths, strict=True))
+            row |= dict(zip(PICTURES, pictures, strict=False))
         return row
 
 
@@ -134,17 +174,12 @@ def choose(
     add: Sequence[str], folders: Sequence[str], masks: MaskFolder | None = None
 ) -> list[Estimator]:
     """A model folder takes the place of the shipped model of its kind."""
-    given = [folder.load(path) for path in folders]
-    traits = [model for model in given if model.card.kind == "traits"]
-    vessels = [model for model in given if model.card.kind == "vessels"]
-    chosen = _trait_estimators(traits)
+    given = [model for path in folders for model in folder.load_all(path)]
+    chosen = _trait_estimators([model for model in given if model.card.kind == "traits"])
     measured, embedding = "measured" in add, "embedding" in add
-    if len(vessels) > 1:
-        raise InputError("give one vessel model at most")
     if measured or embedding or masks:
-        model = vessels[0] if vessels else folder.load_kind("vessels")
-        chosen.append(Vessels(model, measured, embedding, masks))
-    elif vessels:
+        chosen.append(Vessels(measuring_models(given), measured, embedding, masks))
+    elif any(model.card.kind != "traits" for model in given):
         raise InputError(
             "a vessel model is used only with --add measured, --add embedding or --masks"
         )

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import Listing
+from dart.scoring.masks import ANATOMY_MASK, MASK
 from dart.scoring.parts import provenance
 from dart.scoring.stage import result_schema
 from dart.storage import files, formats
@@ -28,9 +29,11 @@ def table_schema(estimators: Sequence[Estimator], listing: Listing) -> pa.Schema
 def choices(record: Mapping[str, Any]) -> tuple[list[Any], bool]:
     """From a table's record: the weights and columns that were asked for, and whether masks."""
     weights = record.get("weights", [])
-    columns = [[name for name in one["columns"] if name != "mask"] for one in weights]
+    columns = [
+        [name for name in one["columns"] if name not in (MASK, ANATOMY_MASK)] for one in weights
+    ]
     chosen = [[one["hash"], names] for one, names in zip(weights, columns, strict=True) if names]
-    return chosen, any("mask" in one["columns"] for one in weights)
+    return chosen, any(MASK in one["columns"] for one in weights)
 
 
 def with_identifiers(

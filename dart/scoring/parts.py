@@ -15,7 +15,7 @@ from dart.errors import DartError, InputError
 from dart.resources import in_threads
 from dart.scoring.estimators import Estimator
 from dart.scoring.inputs import key
-from dart.scoring.masks import PICTURE
+from dart.scoring.masks import PICTURES
 from dart.scoring.stage import RETRY
 from dart.storage import files, formats, outputs
 from dart.storage.local import File
@@ -31,10 +31,7 @@ _READERS = 8
 
 def provenance(estimators: Sequence[Estimator]) -> dict[str, Any]:
     """What a table records about its making. The fingerprint covers all that moves a value."""
-    weights = [
-        {"model": one.name, "hash": one.hash, "methods": one.methods, "columns": [*one.columns]}
-        for one in estimators
-    ]
+    weights = [source for one in estimators for source in one.sources()]
     fingerprint = formats.fingerprint(
         [_READING_VERSION, weights, [one.options for one in estimators]]
     )
@@ -49,7 +46,7 @@ class StoredRow(NamedTuple):
     path: str
     stated: Identity
     header: Identity
-    mask: tuple[str, str] | None  # its path and digest
+    masks: dict[str, str]  # their digests, by path
 
 
 def add(
@@ -61,14 +58,16 @@ def add(
 ) -> None:
     """Any number of workers may add at once. Masks follow the part that vouches for them."""
     masks = next((one.masks for one in estimators if one.masks), None)
-    about, pictures = [], {}
-    for source, who, picture in zip(sources, stated, rows[PICTURE].to_pylist(), strict=True):
-        mask = None
-        if masks and picture:
-            pictures[path := masks.path_for(source.path)] = picture
-            mask = path, sha256(picture).hexdigest()
-        about.append(json.dumps([source.path, who, mask]))
-    part = rows.drop_columns(PICTURE).append_column(_ABOUT, to_column(about, pa.string()))
+    about, pictures = [], dict[str, bytes]()
+    drawn = zip(*(rows[name].to_pylist() for name in PICTURES), strict=True)
+    for source, who, own in zip(sources, stated, drawn, strict=True):
+        made = (
+            dict(zip(masks.paths_for(source.path), own, strict=False)) if masks and own[0] else {}
+        )
+        pictures |= made
+        digests = {path: sha256(data).hexdigest() for path, data in made.items()}
+        about.append(json.dumps([source.path, who, digests]))
+    part = rows.drop_columns(list(PICTURES)).append_column(_ABOUT, to_column(about, pa.string()))
     _write(folder, part.append_column(_KEY, to_column(list(map(key, sources)), pa.string())))
     in_threads(files.write, pictures, pictures.values(), threads=_READERS)
 
@@ -105,8 +104,8 @@ class Parts:
         for path in part_paths(self.root):
             if part := _read(path, [_KEY, _ABOUT, *Identity._fields]):
                 for name, about, *header in zip(*part.to_pydict().values(), strict=True):
-                    photograph, stated, mask = json.loads(about)
-                    yield StoredRow(name, photograph, Identity(*stated), Identity(*header), mask)
+                    photograph, stated, masks = json.loads(about)
+                    yield StoredRow(name, photograph, Identity(*stated), Identity(*header), masks)
 
     def erase(self, keys: Container[str]) -> None:
         """These rows, those to be tried again, damaged parts, and what killed writers left."""

@@ -88,8 +88,8 @@ class Results:
             return
         stored = list(self.parts.stored_rows())
         for row in stored:
-            if row.mask:
-                self.outputs.record(*row.mask, of=[row.path, row.stated, row.header])
+            for path, digest in row.masks.items():
+                self.outputs.record(path, digest, of=[row.path, row.stated, row.header])
         if self._withdrawn:
             self._find_withdrawn(stored)
 
@@ -152,12 +152,12 @@ class Results:
         there = {file.path for file in files.walk(self._masks.folder)}
         finished, owners = self.parts.finished(), dict[str, str]()
         rows = self.parts.stored_rows()
-        self._rows_to_erase |= {
-            row.key for row in rows if row.mask and row.mask[0] not in there
-        } & set(map(key, self.sources))
+        self._rows_to_erase |= {row.key for row in rows if row.masks.keys() - there} & set(
+            map(key, self.sources)
+        )
         for source in self.sources:
-            if (name := key(source)) not in finished or name in self._rows_to_erase:
-                path = self._masks.path_for(source.path)
+            is_due = (name := key(source)) not in finished or name in self._rows_to_erase
+            for path in self._masks.paths_for(source.path) if is_due else ():
                 if owners.setdefault(path, source.path) != source.path:
                     raise InputError(
                         f"{source.path} and {owners[path]} would share the mask {path}"

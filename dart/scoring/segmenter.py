@@ -26,6 +26,10 @@ class Segmentation:
     def mask(self) -> np.ndarray:
         return masks.vessel_mask(self.logits, self.visible)
 
+    @property
+    def view(self) -> np.ndarray:
+        return masks.with_vessels(self.crop, masks.probability(self.logits, self.visible))
+
     def at_full_size(self, shape: tuple[int, ...]) -> np.ndarray:
         """Vessel probability in the photograph's own frame."""
         square = masks.probability(self.logits, self.visible)

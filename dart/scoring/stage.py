@@ -12,7 +12,7 @@ from dart.models.runtime import batch_size, choose_device
 from dart.scoring.decoding import Decoder
 from dart.scoring.estimators import OUTCOME, SHAPE, Estimator
 from dart.scoring.inputs import Source
-from dart.scoring.masks import PICTURE
+from dart.scoring.masks import PICTURES
 from dart.storage import files
 from dart.tables.columns import to_table
 from dart.tables.identity import Identity
@@ -43,7 +43,11 @@ class Scorer:
         self._decoder = Decoder([estimator.size for estimator in estimators], cores)
         self._batch = batch_size(max(estimator.size for estimator in estimators), device)
         self._schema = pa.schema(
-            [*result_schema(estimators), (RETRY, pa.int32()), (PICTURE, pa.binary())]
+            [
+                *result_schema(estimators),
+                (RETRY, pa.int32()),
+                *((name, pa.binary()) for name in PICTURES),
+            ]
         )
 
     def table(self, sources: Sequence[Source | Crops]) -> pa.Table:

@@ -21,8 +21,9 @@ def _several(value: Any) -> Any:
 
 _AS_PATH = BeforeValidator(_text)
 Location = Annotated[str, _AS_PATH, Field(min_length=1)]
-Locations = Annotated[tuple[Location, ...], BeforeValidator(_several)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+SEVERAL = BeforeValidator(_several)
+Locations = Annotated[tuple[Location, ...], SEVERAL]
+Names = Annotated[tuple[str, ...], SEVERAL]
 Exclude = Annotated[
     Locations, Field(default=(), description="a file of withdrawn participants; may be repeated")
 ]

@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from dart.settings.base import IMAGES, Exclude, Job, Location, NamePattern, Names, Settings
+from dart.settings.base import IMAGES, SEVERAL, Exclude, Job, Location, NamePattern, Names, Settings
 
 GoodShare = Annotated[
     float, Field(default=0.6, gt=0, le=1, description="the best share by elvd counts as good")
 ]
-_MASKS = "a table of path and mask, or a folder with such a manifest.csv"
+MeasuringModel = Literal["vessels", "arteries", "landmarks", "disc"]
+_MASKS = "a table of paths and their labels, or a folder with such a manifest.csv"
 
 
 class Training(Job):
@@ -24,16 +25,19 @@ class Training(Job):
 
 
 class TrainVessels(Training):
-    """Train the vessel segmenter on expert masks. A rerun resumes."""
+    """Train the models of vessels, arteries, landmarks and disc on labels. A rerun resumes."""
 
     positional = ("data", "out")
     data: Location = Field(description=_MASKS)
+    only: Annotated[tuple[MeasuringModel, ...], SEVERAL] = Field(
+        (), description="vessels, arteries, landmarks or disc (default: all that have labels)"
+    )
     grades: Location | None = Field(
         None, description="a table of path and grade (good, usable, reject) to fit elvd to"
     )
-    size: int = Field(1024, ge=64, le=2048, multiple_of=32, description="the input's side")
-    steps: int = Field(20_000, ge=1, description="optimiser steps")
-    batch_size: int = Field(4, ge=1, description="patches per step")
+    size: int = Field(1024, ge=64, le=2048, multiple_of=32, description="the segmenter's side")
+    steps: int = Field(20_000, ge=1, description="optimiser steps of each model")
+    batch_size: int = Field(4, ge=1, description="samples per step")
     weight: Names = Field((), description="SOURCE=N draws a source N times as often; 0 omits it")
 
 
@@ -67,7 +71,7 @@ class Evaluation(Settings):
 
 
 class EvaluateVessels(Evaluation):
-    """Compare the segmenter's masks and traits with the experts'."""
+    """Compare the measuring models' masks, landmarks and traits with the experts'."""
 
     positional = ("data", "out")
     data: Location = Field(description=_MASKS)

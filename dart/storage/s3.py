@@ -1,5 +1,6 @@
 """Objects in S3, or in any store that AWS_ENDPOINT_URL names."""
 
+import io
 import mimetypes
 import mmap
 import os
@@ -80,7 +81,7 @@ class S3Store:
     @contextmanager
     def reading(self, path: str) -> Iterator[BinaryIO]:
         with _explained(path), self._s3.open(path) as file:
-            yield file
+            yield io.BufferedReader(file)  # s3fs's own file lacks some of a file's methods
 
     @contextmanager
     def writing(self, path: str) -> Iterator[BinaryIO]:

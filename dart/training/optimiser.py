@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+_MOMENTUM = 0.95
+
 
 class Optimiser:
     """Muon reaches a given loss in far fewer steps, which is what training on a CPU lacks."""
@@ -21,11 +23,7 @@ class Optimiser:
         ]
         self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
         if self._matrices:
-            self._parts.append(
-                torch.optim.Muon(
-                    self._matrices, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+            self._parts.append(_Muon(self._matrices, weight_decay))
 
     def step(self, rate: float) -> None:
         for kernel, matrix in zip(self._kernels, self._matrices, strict=True):
@@ -56,6 +54,37 @@ class Optimiser:
                 for name, value in values.items():
                     if value.ndim:
                         values[name] = torch.empty_like(weight).copy_(value)
+
+
+class _Muon(torch.optim.Optimizer):
+    """torch's own always works in bfloat16, which most CPUs emulate so slowly that the update
+    takes as long as the network does.
+    """
+
+    def __init__(self, matrices: list[Tensor], weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+            update = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
+            matrix.mul_(1 - group["lr"] * group["weight_decay"])
+            # At this size an update is as large as one of AdamW, so the two share a rate.
+            matrix.sub_(update, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz steps take every singular value near 1 (Jordan et al., 2024)."""
+    is_tall = len(matrix) > matrix.shape[1]
+    wide = matrix.T if is_tall else matrix
+    wide = wide / (wide.norm() + 1e-7)
+    for _ in range(5):
+        gram = wide @ wide.T
+        wide = 3.4445 * wide + (2.0315 * gram @ gram - 4.775 * gram) @ wide
+    return wide.T if is_tall else wide
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

@@ -12,7 +12,17 @@ from dart.storage import files
 from dart.storage.outputs import Outputs, made_with, remove_work, work_in
 
 # These say where a run goes or how fast, and like its paths have no place in a card.
-_INCIDENTAL = {"overwrite", "ray", "device", "workers", "threads", "compile", "credit", "names"}
+_INCIDENTAL = {
+    "overwrite",
+    "ray",
+    "device",
+    "workers",
+    "threads",
+    "compile",
+    "credit",
+    "names",
+    "only",
+}
 
 
 def recorded(settings: Training) -> dict[str, Any]:
@@ -33,9 +43,13 @@ class Run(NamedTuple):
 
 
 @contextmanager
-def claimed(settings: Training, data: object, withdrawing: bool = False) -> Iterator[Run]:
-    """Refused if OUT holds a model or run with other settings or other `data`."""
+def claimed(
+    settings: Training, data: object, withdrawing: bool = False, below: str = ""
+) -> Iterator[Run]:
+    """Refused if OUT, or that folder `below` it, holds a run with other settings or `data`."""
     out, work = files.absolute(settings.out), work_folder(settings)
+    if below:
+        out, work = files.join(out, below), files.join(work, below)
     name = sha256(json.dumps([recorded(settings), data]).encode()).hexdigest()[:16]
     runs = files.join(work, "checkpoints")
     path = files.join(runs, f"{name}.safetensors")

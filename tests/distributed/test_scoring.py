@@ -1,5 +1,6 @@
 """The same rows from this process, from Ray and from S3, whatever interrupts them."""
 
+import gzip
 import os
 import re
 import socket
@@ -45,7 +46,9 @@ def test_s3_gives_the_local_rows(s3, bucket, expected, tmp_path, cli):
 
 def test_s3_files_globs_manifests_and_csv(s3, bucket, expected, cli):
     s3.client.pipe_file("eyes/list.csv", b"path\nset [1]/000/000_right.jpg\n")
-    for images in f"{bucket}/000/000_right.jpg", "s3://eyes/set*/000/000_r*", "s3://eyes/list.csv":
+    s3.client.pipe_file("eyes/list.csv.gz", gzip.compress(s3.client.cat_file("eyes/list.csv")))
+    manifests = "s3://eyes/list.csv", "s3://eyes/list.csv.gz"
+    for images in f"{bucket}/000/000_right.jpg", "s3://eyes/set*/000/000_r*", *manifests:
         assert dart.score(images)["fd"].to_pylist() == [expected[1]["fd"]]
     cli("score", bucket, "s3://eyes/results/s.csv")
     assert "Already scored" in cli("score", bucket, "s3://eyes/results/s.csv")

@@ -5,12 +5,14 @@ import pytest
 import torch
 
 import dart
+from dart.images.crop import resize
 from dart.images.photograph import Photograph
 from dart.measure.traits import TRAITS
 from dart.models.batch_runtime import BatchRuntime
-from dart.models.folder import load_kind
+from dart.models.folder import ANATOMY, load_kind
 from dart.models.runtime import OnnxRuntime
 from dart.resources import in_threads
+from dart.scoring.segmenter import Segmenter
 from tests.support import column, population_sd
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -26,6 +28,16 @@ def test_batches_of_any_length_from_many_threads_agree_with_onnx_runtime(retina,
     for name in "traits", "sd":  # both in SDs
         found = np.concatenate([answer[name] for answer in answers])
         assert found == pytest.approx(expected[name], abs=0.02)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("kind", ANATOMY)
+def test_the_anatomy_models_agree_with_onnx_runtime(retina, kind, device):
+    model = load_kind(kind)
+    view = Segmenter(load_kind("vessels"))(Photograph(retina)).view
+    views = resize(view, model.card.input_size, model.card.input_size)[None]
+    expected = OnnxRuntime(model)(views)["maps"]
+    assert BatchRuntime(model, device, 1)(views)["maps"] == pytest.approx(expected, abs=0.02)
 
 
 @needs_gpu

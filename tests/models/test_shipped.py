@@ -5,23 +5,26 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 import pytest
 
 import dart
+from benchmarks.anatomy import ranks
 from benchmarks.embedding import eye_pairs, strangers_further
 from benchmarks.robustness import out_of_focus, with_fault
 from dart.images.decode import decode
 from dart.images.synthetic import synthesise
 from dart.metrics import pearson
-from dart.models.folder import SHIPPED, load_kind
+from dart.models.folder import ANATOMY, SHIPPED, load_kind
 from dart.training.splits import split
 from tests.support import column
 
 
 def test_they_are_small_and_belong_together():
     assert sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 25_000_000
-    assert load_kind("traits").card.teacher == load_kind("vessels").hash
+    for kind in "traits", *ANATOMY:
+        assert load_kind(kind).card.teacher == load_kind("vessels").hash
 
 
 def test_the_segmenter_agrees_with_the_experts(data, cli, tmp_path):
@@ -31,6 +34,26 @@ def test_the_segmenter_agrees_with_the_experts(data, cli, tmp_path):
         assert figures["sources"][source]["dice"] >= least
         assert figures["sources"][source]["patch_dice"] >= 0.75
     assert figures["all"]["traits"]["fd"]["pearson"] >= 0.85
+    for source, least in {"drive": (0.82, 0.85, 0.93), "hrf": (0.755, 0.795, 0.96)}.items():
+        own = figures["sources"][source]
+        assert (np.array([own["artery_dice"], own["vein_dice"], own["lines_right"]]) >= least).all()
+    assert figures["all"]["traits"]["artery_tortuosity"]["pearson"] >= 0.9
+
+
+def test_the_landmarks_agree_with_the_experts(data, cli, tmp_path):
+    """On every fourth test photograph, which is enough to show a fault."""
+    listed = pd.read_csv(data / "landmarks/manifest.csv").query("split == 'test'")[::4]
+    for name in "path", "disc", "disc2", "cup":
+        listed[name] = f"{data}/landmarks/" + listed[name]
+    listed.to_csv(tmp_path / "manifest.csv")
+    cli("evaluate", "vessels", tmp_path, tmp_path / "out")
+    figures = json.loads((tmp_path / "out/metrics.json").read_text())["all"]
+    assert figures["disc_dice"] >= 0.93
+    assert min(figures["cup_dice"], figures["fovea_found"]) >= 0.85
+
+
+def test_tortuosity_follows_the_clinicians_ranks(data):
+    assert min(ranks(data / "tortuosity.csv").values()) >= 0.8
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +107,13 @@ def test_a_clear_retina_with_few_vessels_keeps_its_low_fd():
     table = dart.score([synthesise(seed, 0, 512)[0] for seed in range(500, 508)], add="measured")
     assert column(table, "quality").mean() < 0.5
     assert column(table, "fd").mean() < column(table, "fd_measured").mean() + 0.035
+
+
+def test_most_good_photographs_have_an_avr(held_out):
+    elvd = column(held_out, "elvd")
+    avr = column(held_out, "avr_measured")[elvd >= np.quantile(elvd, 0.4)]
+    assert np.isfinite(avr).mean() >= 0.85
+    assert 0.6 < np.nanmedian(avr) < 0.8
 
 
 def test_a_persons_eyes_have_close_embeddings(held_out):

@@ -8,14 +8,18 @@ import torch
 from dart.models.vessel_network import VesselNetwork
 from dart.training import loop
 from dart.training.checkpoint import Checkpoint
+from dart.training.optimiser import Optimiser
 from dart.training.splits import split
 from dart.training.traits.recipes import paper_rate
 from dart.training.vessels.objective import VesselObjective
-from dart.training.vessels.samples import VesselSamples
+from dart.training.vessels.recipes import RECIPES
+from dart.training.vessels.samples import Example, Samples
 
-SAMPLES = VesselSamples(
-    np.random.default_rng(0).integers(256, size=(2, 256, 256, 4), dtype=np.uint8), np.ones(2) / 2, 0
-)
+PIXELS = np.random.default_rng(0).integers(256, size=(2, 256, 256, 4), dtype=np.uint8)
+EXAMPLES = [
+    Example(one[..., :3], one[..., 3:], np.zeros((0, 2)), np.ones(1, bool)) for one in PIXELS
+]
+SAMPLES = Samples(EXAMPLES, np.ones(2) / 2, RECIPES["vessels"].view, 0)
 
 
 def plan(path, seed=0):
@@ -70,3 +74,29 @@ def test_a_damaged_checkpoint_holds_no_work(tmp_path):
     for damaged in data, data[:100]:
         path.write_bytes(damaged)
         assert finished.checkpoint.step() == 0
+
+
+def test_masks_and_points_move_with_the_picture():
+    image, layers = np.full((160, 160, 3), 90, np.uint8), np.zeros((160, 160, 1), np.uint8)
+    layers[58:63, 98:103] = 255
+    example = Example(image, layers, np.array([[100, 60]], np.float32), np.ones(1, bool))
+    batch = Samples([example], np.ones(1), RECIPES["landmarks"].view, 0)(np.arange(20))
+    assert batch["points"].std(axis=0).min() > 3
+    for mask, (point,) in zip(batch["layers"][..., 0], batch["points"], strict=True):
+        middle = np.average(np.argwhere(mask), axis=0, weights=mask[mask > 0])
+        assert middle[::-1] == pytest.approx(point, abs=0.4)
+
+
+def test_the_optimiser_takes_the_steps_of_torchs_muon():
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(16, 24, 3).to(memory_format=torch.channels_last)
+    start = layer.weight.detach().permute(0, 2, 3, 1).reshape(24, -1).clone()
+    ours, matrix = Optimiser(layer, 0.05, muon=True), start.clone()
+    theirs = torch.optim.Muon([matrix], 0.01, 0.05, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        layer.weight.grad = torch.randn_like(layer.weight)
+        matrix.grad = layer.weight.grad.permute(0, 2, 3, 1).reshape(24, -1).clone()
+        ours.step(0.01)
+        theirs.step()
+    moved = layer.weight.detach().permute(0, 2, 3, 1).reshape(24, -1)
+    assert (moved - matrix).norm() < 0.05 * (matrix - start).norm()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dart.errors import InputError
-from dart.measure.traits import MEASURED, TRAITS
+from dart.measure.traits import MEASURED, OF_VESSELS
 from dart.scoring.inputs import Listing, resolve
 from dart.scoring.manifests import stated_identities
 from dart.scoring.withdrawal import are_withdrawn, clues_of
@@ -58,7 +58,7 @@ def read_labels(path: str, targets: Sequence[str]) -> Table:
 def join(listing: Listing, table: Table, targets: tuple[str, ...], withdrawn: Withdrawn) -> Labels:
     """A target's column loses any `_measured` in its name, since the model only estimates it."""
     columns = list(dict.fromkeys(targets)) or [
-        t + MEASURED for t in TRAITS if t + MEASURED in table
+        trait.column for trait in OF_VESSELS if trait.column in table
     ]
     if not columns:
         raise InputError(

@@ -21,7 +21,8 @@ def calibrate(
     """The logit at which validation Dice is best, and each source's Dice there."""
 
     def overlaps(annotation: Annotation) -> list[float]:
-        photograph, mask = annotation.read(segmenter.size)
+        photograph = annotation.photograph(segmenter.size)
+        mask = annotation.mask("mask", photograph.shape(segmenter.size))
         found = segmenter(photograph).at_full_size(mask.shape)
         return [dice(found > threshold, mask) for threshold in _THRESHOLDS]
 

@@ -1,21 +1,66 @@
-"""What the segmenter is trained to do."""
+"""What each measuring model is trained to do."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from dart.training.loop import Objective
+
+_BLUR = 0.01  # of a landmark's target, as a share of the picture
 
 
 class VesselObjective(Objective):
     """The segmentation, and the same again from the patch codes alone."""
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        mask = batch["mask"] / 255
+        mask = batch["layers"][..., 0] / 255
         outputs = self.network(batch["image"])
         return {
             "vessel": _overlap_loss(outputs["logits"], mask),
             "patch": _overlap_loss(self.network.redraw(outputs["codes"]), mask),
         }
+
+
+class _AnatomyObjective(Objective):
+    def maps(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """The network's logits, and the labels. The first layer is its input of vessels."""
+        vessels, labels = batch["layers"][..., :1], batch["layers"][..., 1:]
+        logits = self.network(torch.cat([batch["image"], vessels], 3))["maps"]
+        return logits.float(), labels.permute(0, 3, 1, 2) / 255
+
+
+class ArteryObjective(_AnatomyObjective):
+    """Artery against vein, on labelled vessels only."""
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        logits, labels = self.maps(batch)
+        artery, vein = labels.split(1, 1)
+        loss = artery * functional.softplus(-logits) + vein * functional.softplus(logits)
+        return {"artery": loss.sum() / (labels.sum() + 1)}
+
+
+class DiscObjective(_AnatomyObjective):
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        logits, labels = self.maps(batch)
+        losses = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+        # Against the disc's own area, or the close views would outweigh the rest.
+        each = losses.mean((2, 3)) / (labels[:, :1].mean((2, 3)) + 0.02) * batch["known"]
+        return {"disc": each[:, 0].mean(), "cup": 2 * each[:, 1].mean()}
+
+
+class LandmarkObjective(_AnatomyObjective):
+    """A softmax over the pixels and one more place, with a logit of 0, for out of view."""
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        logits, _ = self.maps(batch)
+        size, points = logits.shape[-1], batch["points"]
+        gaps = torch.arange(size, device=logits.device) - points[..., None]
+        across, down = (-0.5 * (gaps / (_BLUR * size)).square()).softmax(-1).unbind(2)
+        is_seen = ((points + 0.5) / size - 0.5).norm(dim=2, keepdim=True) < 0.49
+        target = (down[..., None] * across[..., None, :]).flatten(2) * is_seen
+        chances = functional.pad(logits.flatten(2), (0, 1)).log_softmax(2)
+        each = -(chances * torch.cat([target, ~is_seen], 2)).sum(2) * batch["known"]
+        return {"disc": each[:, 0].mean(), "fovea": each[:, 1].mean()}
 
 
 def _overlap_loss(logits: Tensor, mask: Tensor) -> Tensor:

@@ -1,59 +1,81 @@
-"""Training patches for the segmenter, as other cameras and sicker eyes would have shown them."""
+"""Training samples for the measuring models: labelled pictures, moved and recoloured."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from dart.images import faults
+from dart.images.crop import disc, window
+from dart.training.vessels import augmentations
 
-SIDE = 192
-# Crops are kept this much larger than the model's input, so rotation does not soften them.
-HEADROOM = 1.25
+
+class Example(NamedTuple):
+    """`layers` are the picture's vessels and labels, from 0 to 255, on the same pixels."""
+
+    image: np.ndarray
+    layers: np.ndarray
+    points: np.ndarray  # a row of x and y each; any value where it is not `known`
+    known: np.ndarray  # whether each of the network's maps has a label
 
 
 @dataclass(frozen=True)
-class VesselSamples:
-    """Sample numbers to patches. `crops` are RGB with the mask as a fourth channel."""
+class View:
+    """How a sample is cut from an example."""
 
-    crops: np.ndarray
-    weights: np.ndarray
+    size: int
+    scale: tuple[float, float]
+    turn: float  # degrees
+    shift: float = 0
+    detail: float = 1
+    is_patch: bool = False  # from a random place in the retina
+    is_round: bool = False  # with the corners black, as in a crop
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Sample numbers to batches."""
+
+    examples: list[Example]
+    chances: np.ndarray
+    view: View
     seed: int
 
     def __call__(self, numbers: np.ndarray) -> dict[str, np.ndarray]:
-        images, masks = zip(*(self._sample(int(number)) for number in numbers), strict=True)
-        return {"image": np.stack(images), "mask": np.stack(masks)}
+        view = self.view
+        moves = augmentations.geometry(view.size, view.scale, view.turn, view.shift)
+        looks = augmentations.appearance(view.detail)
+        made = []
+        for number in numbers.tolist():
+            rng = np.random.default_rng([self.seed, number])
+            image, layers, points, known = self.examples[
+                rng.choice(len(self.examples), p=self.chances)
+            ]
+            if view.is_patch:
+                image, layers = _patch(
+                    (image, layers), round(1.42 * view.size / view.scale[0]), rng
+                )
+            moved = augmentations.applied(moves, rng, image=image, mask=layers, keypoints=points)
+            lit = cv2.cvtColor(moved["image"], cv2.COLOR_RGB2GRAY)
+            lit, layers = (
+                lit * disc(view.size) if view.is_round else lit,
+                np.atleast_3d(moved["mask"]),
+            )
+            image = augmentations.applied(looks, rng, image=moved["image"])["image"]
+            points = np.array(moved["keypoints"], np.float32).reshape(-1, 2)
+            made.append(
+                Example(cv2.copyTo(image, lit), layers * (lit > 0)[..., None], points, known)
+            )
+        batch = dict(zip(Example._fields, map(np.stack, zip(*made, strict=True)), strict=True))
+        return {name: values for name, values in batch.items() if values.size}
 
-    def _sample(self, number: int) -> tuple[np.ndarray, np.ndarray]:
-        rng = np.random.default_rng([self.seed, number])
-        patch = _cut(self.crops[rng.choice(len(self.crops), p=self.weights)], rng)
-        image = cv2.cvtColor(patch, cv2.COLOR_RGBA2RGB)
-        lit = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        for fault, chance in _FAULTS:
-            if rng.random() < chance:
-                image = fault(image, rng, rng.random())
-        return cv2.copyTo(image, lit), patch[..., 3]
 
-
-_FAULTS = (
-    (faults.lesions, 0.15),
-    (faults.colour_cast, 0.6),
-    (faults.grey, 0.05),
-    (faults.uneven_light, 0.2),
-    (faults.haze, 0.15),
-    (faults.defocus, 0.12),
-    (faults.low_resolution, 0.15),
-    (faults.noise, 0.2),
-    (faults.compression, 0.15),
-)
-
-
-def _cut(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A patch at a random place in the retina, turned, mirrored and scaled."""
-    size = len(crop)
-    place = 0.47 * size * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
-    step = HEADROOM * np.exp(rng.normal(0, 0.1) + 2j * np.pi * rng.random())
-    axes = np.array([[step.real, -step.imag], [step.imag, step.real]]) * [rng.choice([-1, 1]), 1]
-    origin = np.array([place.real, place.imag]) + size / 2 - axes @ [SIDE / 2, SIDE / 2]
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(crop, np.column_stack([axes, origin]), (SIDE, SIDE), flags=flags)
+def _patch(
+    pictures: tuple[np.ndarray, np.ndarray], side: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Large enough to be turned. Moving the whole retina would take many times as long."""
+    size = len(pictures[0])
+    reach = max(0.25 * size, 0.47 * size - 0.12 * side)
+    place = reach * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
+    left, top = (round(one + (size - side) / 2) for one in (place.real, place.imag))
+    return [np.atleast_3d(window(one, left, top, side, side)) for one in pictures]
