@@ -18,6 +18,17 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
+class _Once(argparse.Action):
+    """For one file. argparse would drop all but the last in silence."""
+
+    def __call__(
+        self, parser: Any, found: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        if hasattr(found, self.dest):
+            parser.error(f"{flag} takes one path, and was given twice")
+        setattr(found, self.dest, value)
+
+
 def parse(arguments: Sequence[str] | None) -> list[Step]:
     """Everything to be run, checked before any of it starts."""
     known, rest = (parser := _parser()).parse_known_args(arguments)
@@ -70,6 +81,8 @@ def _add_fields(parser: argparse.ArgumentParser, settings: type[Settings]) -> No
             options["action"] = "store_true"
         elif get_origin(field.annotation) is tuple:
             options["action"] = "append"
+        elif name in settings.locations():
+            options["action"] = _Once
         elif not field.is_required() and field.default not in (None, ""):
             options["help"] += f" (default: {field.default})"
         if get_origin(field.annotation) is Literal:

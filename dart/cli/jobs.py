@@ -34,18 +34,21 @@ def read_job(path: str, overrides: Sequence[str]) -> list[Step]:
         raise InputError(
             f"{path}: no command uses the variable {name!r}: write {name}: ${{{name}}}"
         )
-    return [_step(step, path) for step in filled]
+    return [_step(step, path, (job | given).get("exclude", "")) for step in filled]
 
 
 def _is_set(value: Any) -> bool:
     return value not in ("", "null", "~", [])
 
 
-def _step(values: dict[str, Any], path: str) -> Step:
+def _step(values: dict[str, Any], path: str, exclude: Any = "") -> Step:
+    """A whole job's `exclude` also holds for a command that does not name it."""
     values = {key: value for key, value in values.items() if _is_set(value)}
     command = " ".join(str(values.pop("command", "")).lower().split())
     if command not in COMMANDS:
         raise InputError(f"{path}: 'command' should be one of {', '.join(COMMANDS)}")
+    if _is_set(exclude) and "exclude" in COMMANDS[command].model_fields:
+        values.setdefault("exclude", exclude)
     return Step(command, COMMANDS[command].parse(values))
 
 

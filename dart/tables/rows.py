@@ -51,6 +51,7 @@ class Layout:
     titles: Sequence[Row] = ()
     has_short_rows: bool = False
     order: list[int] = field(init=False)
+    _before: Row = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
         self.order = list(range(len(self.header)))
@@ -89,9 +90,17 @@ class Layout:
         kept = []
         for where, row in rows:
             if self._is_plain(row) or self._is_data(where, row):
+                self._refuse_broken(where, row)
                 cells = row + [""] * (len(self.header) - len(row))
                 kept.append([cells[self.order[place]].strip() or None for place in places])
         return [to_column([row[n] for row in kept], pa.string()) for n in range(len(places))]
+
+    def _refuse_broken(self, where: str, row: Row) -> None:
+        """Two short rows that make one, of which the second does not start like a row."""
+        before, self._before, width = self._before, row, len(self.header)
+        is_pair = max(len(before), len(row)) < width <= len(before) + len(row) <= width + 1
+        if is_pair and _shape(row[0]) != _shape(before[0]) and " " not in row[0].strip():
+            raise InputError(f"{self.path}, {where}: the row above seems to go on in this one")
 
     @cached_property
     def _headings(self) -> set[str]:

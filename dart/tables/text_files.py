@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -25,6 +26,7 @@ from dart.tables.rows import Layout, Row
 
 MOST_CHARACTERS = 16_000_000  # in a line, or in a cell of several lines
 _SAMPLE, _BLOCK = 2**20, 2**23
+_OPEN_CELL, _MOST_WRAPPED = re.compile(r'(^|[,;\t|])"[^"]*\Z'), 1000
 _OPENERS: dict[str, Any] = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open}
 csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
 
@@ -91,11 +93,12 @@ class TextTable:
         self.path, self._file, self._keys = path, TextFile(path), keys
         self.metadata: dict[bytes, bytes] = {}
         with self._file.open() as lines:
-            numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip(',;\t|" \n'))
-            start = list(islice(numbered, rows.HEADER_ROWS + 1))
+            start = list(islice(_records(lines), rows.HEADER_ROWS + 1))
         texts = [line for _, line in start]
         self._delimiter, found, place = self._dialect(texts)
         self._titles, self.header, self._skip = found[:place], found[place], start[place][0]
+        if texts[place].count('"') % 2 and _OPEN_CELL.search(texts[place]):
+            raise InputError(f"{path}: a quote is left open in the header line")
         self._is_spaced = self._delimiter + " " in texts[place]
         for first, text in zip(found[place + 1 : place + 2], texts[place + 1 :], strict=False):
             # R's write.table gives no heading to its quoted row names.
@@ -105,7 +108,7 @@ class TextTable:
             self._layout().refuse_rows_above(first)
 
     def _dialect(self, lines: list[str]) -> tuple[str, list[Row], int]:
-        """The delimiter that gives the widest header, the lines' cells, and the header's place."""
+        """The delimiter, the lines' cells, and the header's place."""
         for delimiters in rows.DELIMITERS, " ":
             readings = []
             for delimiter in delimiters:
@@ -113,7 +116,12 @@ class TextTable:
                 if (place := rows.header_place(found, self._keys)) is not None:
                     readings.append((delimiter, found, place))
             if readings:
-                return max(readings, key=lambda one: len(one[1][one[2]]))
+                # Of joined files, the first counts. A title that names a key is narrow.
+                least = min(3, max(len(found[place]) for _, found, place in readings))
+                return min(
+                    (one for one in readings if len(one[1][one[2]]) >= least),
+                    key=lambda one: (one[2], -len(one[1][one[2]]), sum(map(len, one[1]))),
+                )
         raise no_header(self.path, self._keys)
 
     def _layout(self) -> Layout:
@@ -216,10 +224,24 @@ class _CarefulReader:
         return is_short and not (is_footer or self._layout.has_short_rows)
 
 
+def _records(lines: Lines) -> Iterator[tuple[int, str]]:
+    """The filled ones, each with its last line's number. A heading may be wrapped in its cell."""
+    text, count = "", 0
+    for number, line in enumerate(lines, 1):
+        text, count = text + line, count + 1
+        if text.count('"') % 2 and _OPEN_CELL.search(text) and count < _MOST_WRAPPED:
+            continue
+        if text.strip(',;\t|" \n'):
+            yield number, text
+        text, count = "", 0
+    if text:
+        yield number, text
+
+
 def split(line: str, delimiter: str) -> Row:
     """One line's cells, cleaned."""
-    reader = csv.reader([line.strip(" \n")], delimiter=delimiter, skipinitialspace=True)
-    return list(map(as_text, next(reader)))
+    whole = line.strip(" \n").replace("\n", " ")
+    return list(map(as_text, next(csv.reader([whole], delimiter=delimiter, skipinitialspace=True))))
 
 
 def no_header(path: str, keys: Sequence[str]) -> InputError:

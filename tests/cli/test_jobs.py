@@ -63,3 +63,13 @@ def test_lists_of_the_withdrawn_add_up_and_are_never_empty(tmp_path):
     for arguments, cause in (["exclude="], "names no file"), (["out=a.csv", "out=b.csv"], "twice"):
         with pytest.raises(ValueError, match=cause):
             parse(["run", str(job), *arguments])
+
+
+def test_no_file_is_dropped_in_silence(cli, tmp_path):
+    assert "twice" in cli(
+        "cohort", "a.csv", "b", "--events", "c.csv", "--events", "d.csv", status=2
+    )
+    steps = "{command: score, images: a, out: b.csv, exclude: $exclude}, "
+    steps += "{command: cohort, table: a, out: c}"
+    (job := tmp_path / "j.yaml").write_text(f"exclude: w.csv\ncommands: [{steps}]")
+    assert [step.settings.exclude for step in parse(["run", str(job)])] == [("w.csv",)] * 2

@@ -84,20 +84,20 @@ def test_joined_files_give_every_row_or_a_refusal(scratch, rows, data, start, de
 def test_stray_quotes_lose_no_row(scratch, rows, data, block):
     text = text_of([HEADER, *([*row[:3], "seen"] for row in rows)])
     for _ in range(data.draw(st.integers(1, 3))):
-        edges = [n for n in range(27, len(text)) if {text[n - 1], text[n]} & set(",\n")]
+        edges = [n for n in range(1, len(text)) if {text[n - 1], text[n]} & set(",\n")]
         place = data.draw(st.sampled_from(edges))
         text = f'{text[:place]}"{text[place:]}'
     (path := scratch / "quotes.csv").write_text(text)
     try:
         found = read(path, block)
     except InputError as error:
-        assert "line" in str(error)  # noqa: PT017
+        assert "line" in str(error) or "no column" in str(error)  # noqa: PT017
     else:
         assert [row[0].strip('"')[:3] for row in found] == [row[0] for row in rows]
 
 
 @settings(max_examples=200)
-@given(ROWS, st.data(), st.sampled_from(["cut", "zeros", "merged", "packed", "sorted"]))
+@given(ROWS, st.data(), st.sampled_from(["cut", "zeros", "merged", "broken", "packed", "sorted"]))
 def test_damage_that_shows_is_refused(scratch, rows, data, kind):
     lines = text_of([HEADER, *([*row[:3], "seen"] for row in rows)]).encode().splitlines(True)
     whole, line = b"".join(lines), data.draw(st.integers(2, len(lines) - 1))
@@ -106,6 +106,7 @@ def test_damage_that_shows_is_refused(scratch, rows, data, kind):
         "cut": whole[: start + data.draw(st.integers(1, 18))],
         "zeros": whole[:start] + bytes(9) + whole[start + 9 :],
         "merged": whole[: start - 1] + whole[start:],
+        "broken": whole[: start + 7] + b"\n" + whole[start + 8 :],
         "packed": packed[: data.draw(st.integers(1, len(packed) - 1))],
         "sorted": b"".join([*lines[1:line], lines[0], *lines[line:]]),
     }
@@ -169,3 +170,10 @@ def test_a_huge_cell_and_an_archive_are_refused(tmp_path):
         read(tmp_path / "t.csv")
     with pytest.raises(ValueError, match="archive"):
         read(tmp_path / "t.csv.zip")
+
+
+def test_a_wrapped_heading_and_commas_in_a_single_column(tmp_path):
+    (path := tmp_path / "t.csv").write_text('participant,"Visit\ndate"\n1,2010-03-04\n')
+    assert Table(str(path), ["participant"]).text("visit_date") == ["2010-03-04"]
+    path.write_text("path\nSmith, J/1.jpg\n2.jpg\n")
+    assert Table(str(path), ["path"]).text("path") == ["Smith, J/1.jpg", "2.jpg"]
