@@ -149,6 +149,7 @@ def _train(
         rate=partial(warm_hold_decay, _PEAK_RATE),
         weight_decay=0.05,
         muon=True,
+        muon_in_float32=True,
         checkpoint=Checkpoint(checkpoint),
         compile=settings.compile,
         threads=settings.threads,

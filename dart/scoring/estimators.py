@@ -12,7 +12,7 @@ from dart.images.crops import Crops
 from dart.measure import elvd
 from dart.measure.embedding import EMBEDDING_LENGTH, pool
 from dart.measure.masks import probability, vessel_mask, visible
-from dart.measure.traits import OF_ANATOMY, REGISTRY, measure
+from dart.measure.traits import OF_ANATOMY, OF_VESSELS, REGISTRY, measure
 from dart.metrics import logistic
 from dart.models import folder
 from dart.models.folder import Model
@@ -24,6 +24,7 @@ from dart.storage import files, formats
 IDENTIFIERS = ("path", "participant", "eye", "visit", "site")
 SHAPE = ("width", "height")
 OUTCOME = ("status", "reason")
+_ANATOMY_REASON = "anatomy_reason"
 
 
 class Estimator(ABC):
@@ -113,6 +114,8 @@ class Vessels(ModelEstimator):
         )
         names = [*(trait.column for trait in REGISTRY), "elvd"] if measured else []
         self.columns = dict.fromkeys(names, pa.float64())
+        if measured:
+            self.columns[_ANATOMY_REASON] = pa.string()
         if embedding:
             self.columns["embedding"] = pa.list_(pa.float32(), EMBEDDING_LENGTH)
         if masks:
@@ -121,7 +124,7 @@ class Vessels(ModelEstimator):
 
     def sources(self) -> list[dict[str, Any]]:
         (own,) = super().sources()
-        later = {*(trait.column for trait in OF_ANATOMY), ANATOMY_MASK}
+        later = {*(trait.column for trait in OF_ANATOMY), _ANATOMY_REASON, ANATOMY_MASK}
         if not self._measured:
             return [own]
         digest = formats.fingerprint([model.hash for model in self.models.values()])
@@ -146,9 +149,9 @@ class Vessels(ModelEstimator):
         if self._measured:
             values, reasons = measure(anatomy := assemble(crop, outputs))
             row = {trait.column: values[trait.name] for trait in REGISTRY}
-            row["reason"] = (
-                f"some measured traits are null: {'; '.join(reasons)}" if reasons else None
-            )
+            row[_ANATOMY_REASON] = "; ".join(reasons) or None
+            if any(values[trait.name] is None for trait in OF_VESSELS):
+                row["reason"] = "too few vessels for every measured trait"
             if self.model.card.elvd:
                 row["elvd"] = elvd.quality(elvd.features(crop, mask, shown), self.model.card.elvd)
         if self._embedding:

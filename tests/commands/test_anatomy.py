@@ -43,7 +43,7 @@ def test_its_traits_are_the_tables_and_masks_give_nearly_the_same(framed, found)
     (row,) = dart.score(framed, add="measured").to_pylist()
     traits = found.traits()
     assert traits == {trait.name: row[trait.column] for trait in REGISTRY}
-    assert row["reason"] is None
+    assert row["anatomy_reason"] is None
     maps = (found.vessels, found.arteries, found.veins, found.disc, found.cup)
     own = dart.Anatomy(
         *(one > 0.5 for one in maps), found.fovea, found.retina, found.diameter
@@ -66,7 +66,7 @@ def test_a_photograph_without_the_disc_says_why_it_has_no_calibres(retina):
         middle * (np.hypot(*np.mgrid[-450:450, -450:450]) < 450)[..., None], add="measured"
     ).to_pylist()
     assert (row["crae_measured"], row["disc_diameter_measured"]) == (None, None)
-    assert "no disc found" in row["reason"]
+    assert "no disc found" in row["anatomy_reason"]
     assert row["vein_fd_measured"] > 1
 
 
