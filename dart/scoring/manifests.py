@@ -6,7 +6,7 @@ from dart.errors import InputError
 from dart.storage import files
 from dart.storage.local import File
 from dart.tables import identity
-from dart.tables.cells import identifier, loosely
+from dart.tables.cells import counts_up, identifier, loosely
 from dart.tables.identity import PATH_HEADINGS, Identity, NamePattern, eye_of, identify
 from dart.tables.table import Table
 
@@ -72,6 +72,5 @@ def _numbers_images(ids: list[str], paths: list[str]) -> bool:
     named = list(map(identify, paths))
     if len(set(ids)) < len(ids) or not all(one.eye for one in named):
         return False
-    is_count = any(ids == [str(n + start) for n in range(len(ids))] for start in (0, 1))
     is_shared = len({loosely(one.participant or "") for one in named}) < len(named)
-    return is_count or is_shared or all(identify(one).eye for one in ids)
+    return counts_up(ids) or is_shared or all(identify(one).eye for one in ids)

@@ -34,7 +34,8 @@ class Results:
         names: str | None,
     ) -> None:
         self.outputs, self.path, self.listing = outputs, outputs.out, listing
-        self._found, self._withdrawn, self._names = listing, withdrawn, names
+        self._found, self._withdrawn = listing, withdrawn
+        self._pattern = NamePattern(names) if names else None
         self._masks = next((one.masks for one in estimators if one.masks), None)
         self.schema = table_schema(estimators, listing)
         width = sum(getattr(kind, "list_size", 1) for kind in self.schema.types)
@@ -58,8 +59,7 @@ class Results:
         self.outputs.claim([self.path], *choices(record), bool(self._withdrawn), has_work)
         self.outputs.check(self.reports, is_named=True)
         files.store(self.path).check_writable(files.join(self.parts.root, "lock"))
-        self._take_stock(are_others=has_work)
-        stale = self._masks_to_make()
+        stale = self._masks_to_make(self._take_stock(are_others=has_work))
         with self.outputs.running(self.parts.root):
             self.outputs.save()
             self.outputs.remove([path for path in stale if path in self.outputs.listed()])
@@ -82,16 +82,17 @@ class Results:
         earlier = (one for one in work_in(self.parts.folder) if one.endswith(PUBLISHED))
         remove_work({*earlier, *self.parts.others()} - {mark})
 
-    def _take_stock(self, are_others: bool) -> None:
+    def _take_stock(self, are_others: bool) -> list[StoredRow]:
         """Move the parts' word on masks to the receipt, and find what is the withdrawn's."""
         if not (self._masks or self._withdrawn or are_others):
-            return
+            return []
         stored = list(self.parts.stored_rows())
         for row in stored:
             for path, digest in row.masks.items():
                 self.outputs.record(path, digest, of=[row.path, row.stated, row.header])
         if self._withdrawn:
             self._find_withdrawn(stored)
+        return stored
 
     def _find_withdrawn(self, stored: list[StoredRow]) -> None:
         masks = {
@@ -124,7 +125,7 @@ class Results:
 
     def _with_pattern(self, clues: Clues) -> Clues:
         with suppress(InputError):  # the photograph may be from a folder of another layout
-            named = NamePattern(self._names).identify(clues.path) if self._names else NOBODY
+            named = self._pattern.identify(clues.path) if self._pattern else NOBODY
             return clues._replace(stated=clues.stated.over(named))
         return clues
 
@@ -145,16 +146,14 @@ class Results:
                     f"{path} has been edited, and shows a withdrawn participant: delete it"
                 )
 
-    def _masks_to_make(self) -> list[str]:
+    def _masks_to_make(self, stored: list[StoredRow]) -> list[str]:
         """Of the files still to be scored, among them any whose mask has been deleted."""
         if not self._masks:
             return []
         there = {file.path for file in files.walk(self._masks.folder)}
         finished, owners = self.parts.finished(), dict[str, str]()
-        rows = self.parts.stored_rows()
-        self._rows_to_erase |= {row.key for row in rows if row.masks.keys() - there} & set(
-            map(key, self.sources)
-        )
+        lacking = {row.key for row in stored if row.masks.keys() - there}
+        self._rows_to_erase |= lacking & set(map(key, self.sources))
         for source in self.sources:
             is_due = (name := key(source)) not in finished or name in self._rows_to_erase
             for path in self._masks.paths_for(source.path) if is_due else ():

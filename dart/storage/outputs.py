@@ -144,13 +144,13 @@ class Outputs:
             yield
 
     @contextmanager
-    def writing(self, path: str, **notes: Any) -> Iterator[BinaryIO]:
+    def writing(self, path: str) -> Iterator[BinaryIO]:
         """For one large file. It is checked again at the end, since a run may take hours."""
         files.store(path).remove_drafts([path])
         with files.store(path).writing(path) as file:
             yield file
             self.check([path], is_named=True)
-            self.record(path, digest := files.digest_of(file), **notes)
+            self.record(path, digest := files.digest_of(file))
             self.save()
         self._files[path]["sha256"] = [digest]
         self.save()

@@ -114,3 +114,8 @@ def loosely(name: str) -> str:
         name = unicodedata.normalize("NFKC", name.translate(_INVISIBLE)).strip()
     name = re.sub(r"\D", "", name) if _GROUPED.fullmatch(name) else identifier(name)
     return (name.lstrip("0") or "0") if name.isdecimal() else name.casefold()
+
+
+def counts_up(cells: list[str]) -> bool:
+    """Whether a column only numbers its rows, from 0 or from 1."""
+    return any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))

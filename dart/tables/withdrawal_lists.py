@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dart.errors import InputError
 from dart.storage import files
 from dart.tables import rows, suffixes
-from dart.tables.cells import as_text, bare, has_digit, identifier, is_rounded, loosely
+from dart.tables.cells import as_text, bare, counts_up, has_digit, identifier, is_rounded, loosely
 from dart.tables.dates import looks_like_date
 from dart.tables.identity import PARTICIPANT_HEADINGS, SITE_HEADINGS, identify
 from dart.tables.rows import Row
@@ -116,7 +116,7 @@ def _headed(path: str, found: list[Row], place: int) -> Listed:
     doubtful = [
         cell for row in found[: place + 1] for cell in rows.filled(row) if not looks_like_date(cell)
     ]
-    is_numbering = bare(header[key]) == "id" and _counts_up(columns[key])
+    is_numbering = bare(header[key]) == "id" and counts_up(columns[key])
     for number, (heading, column) in enumerate(zip(map(bare, header), columns, strict=True)):
         if number == key:
             continue
@@ -152,10 +152,6 @@ def _bare(path: str, found: list[Row]) -> Listed:
     people = [cell for line in lines for cell in line]
     rest = {cell for row in found for cell in row if not looks_like_date(cell)} - set(people)
     return Listed(people, [""] * len(people), sorted(rest))
-
-
-def _counts_up(cells: list[str]) -> bool:
-    return any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
 
 
 def _person(path: str, cell: str) -> str:
