@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from hashlib import sha256
 from itertools import compress, groupby
 from typing import Any, NamedTuple
@@ -99,6 +99,11 @@ class Parts:
         """The keys of the files that need no further attempt."""
         return {name for keys in self._survey().values() for name in keys} - self.to_retry
 
+    def unfinished(self) -> set[str]:
+        """The keys of the rows that are to be tried again."""
+        self._survey()
+        return set(self.to_retry)
+
     def stored_rows(self) -> Iterator[StoredRow]:
         """Also those that other weights or options left beside these."""
         for path in part_paths(self.root):
@@ -107,14 +112,14 @@ class Parts:
                     photograph, stated, masks = json.loads(about)
                     yield StoredRow(name, photograph, Identity(*stated), Identity(*header), masks)
 
-    def erase(self, keys: Container[str]) -> None:
-        """These rows, those to be tried again, damaged parts, and what killed writers left."""
+    def erase(self, keys: Set[str]) -> None:
+        """These rows, damaged parts, and what killed writers left."""
         kept = []
         for path, own in list(self._survey().items()):
-            stay = np.array([not (name in keys or name in self.to_retry) for name in own], bool)
+            stay = np.array([name not in keys for name in own], bool)
             if stay.any():
                 kept.append(path if stay.all() else _write(self.folder, _whole(path).filter(stay)))
-        self.to_retry.clear()
+        self.to_retry -= keys
         records = (".json", ".published")
         left = set(outputs.work_in(self.folder)) - set(kept)
         outputs.remove_work(path for path in left if not path.endswith(records))

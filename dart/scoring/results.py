@@ -63,6 +63,7 @@ class Results:
         with self.outputs.running(self.parts.root):
             self.outputs.save()
             self.outputs.remove([path for path in stale if path in self.outputs.listed()])
+            self._rows_to_erase |= self.parts.unfinished()
             self._erase()
             files.write(files.join(self.parts.folder, PROVENANCE), files.as_json(record))
             yield

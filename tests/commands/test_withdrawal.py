@@ -209,6 +209,15 @@ def test_dicom_files_go_by_their_headers_unless_those_name_nobody(photographs, c
     assert "--names" in cli(*arguments, status=2)
 
 
+def test_a_late_erasure_keeps_the_rows_that_wait_for_another_attempt(photographs, cli, tmp_path):
+    image = np.asarray(Image.open(photographs / "000_left.jpg"))
+    folder = fill(tmp_path / "in", dicom(image, PatientID=GONE[0]), "a.jpg")
+    fill(folder, dicom(image, PatientID=STAYS), "b.jpg")
+    (folder / "c.jpg").symlink_to(tmp_path / "unmounted")
+    said = cli("score", folder, tmp_path / "s.csv", "--exclude", listing(tmp_path, GONE[0]))
+    assert "2 images: 1 ok, 0 ungradable, 1 unreadable" in said
+
+
 def test_namesakes_are_told_apart_or_refused(picture, cli, tmp_path):
     folder = fill(
         tmp_path / "in", picture, "A/13_left.jpg", "B/13_left.jpg", "A/7_left.jpg", "A/007_left.jpg"

@@ -99,6 +99,6 @@ class TraitData:
         self._in_use.append(parts.folder)
         (column,) = estimator.columns
         log.info("Caching %s: %s images.", name, f"{len(sources):,}")
-        parts.erase(parts.finished() - set(map(key, sources)))
+        parts.erase((parts.finished() - set(map(key, sources))) | parts.unfinished())
         self._fill(parts, sources, [estimator], self._settings)
         return crop_cache.unpack(parts.gather(sources, _CACHED_AT_ONCE), column, len(sources))
