@@ -22,7 +22,7 @@ def read_sheets(path: str) -> dict[str, list[Row]]:
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             book = CalamineWorkbook.from_filelike(io.BytesIO(files.read(path)))
-        cells = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+            cells = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"{path} is not a readable workbook: {error}") from error
     sheets = {
