@@ -12,7 +12,7 @@ from dart.distributed.pools import plan_pools
 from dart.distributed.session import connected
 from dart.errors import DartError
 
-Stage = Callable[[Any, bytes], Any]
+Stage = Callable[[Any, pa.Buffer], Any]
 
 
 class Work(Protocol):
@@ -63,9 +63,11 @@ class _Actor:
 
     def __call__(self, block: pa.Table) -> pa.Table:
         rows = zip(block["json"].to_pylist(), block["data"], strict=True)
-        return pa.concat_tables(self._answer(json.loads(text), data.as_py()) for text, data in rows)
+        return pa.concat_tables(
+            self._answer(json.loads(text), data.as_buffer()) for text, data in rows
+        )
 
-    def _answer(self, message: dict[str, Any], data: bytes) -> pa.Table:
+    def _answer(self, message: dict[str, Any], data: pa.Buffer) -> pa.Table:
         if "error" in message:
             return _block(message)
         # A failure that dart can explain travels as data, so the user gets its one line.

@@ -1,6 +1,5 @@
 """Fill a set of parts, in this process or on Ray."""
 
-import io
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +13,7 @@ import cv2
 import pyarrow as pa
 
 from dart.images import decoder_pool
-from dart.images.crops import Crops, read_message, write_message
+from dart.images.crops import Crops, messages, read_message
 from dart.models.runtime import choose_device
 from dart.progress import progress
 from dart.resources import cores
@@ -120,18 +119,18 @@ class _Work:
     estimators: Sequence[Estimator]
     device: str
 
-    def fused(self) -> Callable[[Entries, bytes], Answer]:
+    def fused(self) -> Callable[[Entries, pa.Buffer], Answer]:
         scorer = Scorer(self.estimators, "cpu", 1)
         return lambda batch, _: self.score(scorer, batch)
 
-    def decode(self) -> Callable[[Entries, bytes], bytes]:
+    def decode(self) -> Callable[[Entries, pa.Buffer], bytes]:
         decoder = Decoder([estimator.size for estimator in self.estimators], 1, clock := Clock())
         return lambda batch, _: _packed(decoder.map(list, _files(batch), 1), clock.take())
 
-    def infer(self) -> Callable[[Entries, bytes], bytes]:
+    def infer(self) -> Callable[[Entries, pa.Buffer], bytes]:
         inference, clock = Inference(self.estimators, choose_device(self.device)), Clock()
 
-        def stage(batch: Entries, data: bytes) -> bytes:
+        def stage(batch: Entries, data: pa.Buffer) -> bytes:
             (cuts, seconds), size = _unpacked(data, len(batch)), inference.batch
             with clock.timing(INFER):
                 done = [
@@ -141,10 +140,10 @@ class _Work:
 
         return stage
 
-    def measure(self) -> Callable[[Entries, bytes], Answer]:
+    def measure(self) -> Callable[[Entries, pa.Buffer], Answer]:
         cv2.setNumThreads(1)
 
-        def stage(batch: Entries, data: bytes) -> Answer:
+        def stage(batch: Entries, data: pa.Buffer) -> Answer:
             cuts, seconds = _unpacked(data, len(batch))
             with (clock := Clock()).timing(MEASURE):
                 rows = as_table(measure(self.estimators, cuts), self.estimators)
@@ -165,12 +164,10 @@ def _files(batch: Entries) -> list[File]:
 
 
 def _packed(cuts: Iterable[Crops], seconds: dict[str, float]) -> bytes:
-    write_message(file := io.BytesIO(), json.dumps(seconds).encode())
-    for cut in cuts:
-        cut.write(file)
-    return file.getvalue()
+    return b"".join(chain(messages(json.dumps(seconds).encode()), *map(Crops.pieces, cuts)))
 
 
-def _unpacked(data: bytes, count: int) -> tuple[list[Crops], dict[str, float]]:
-    seconds = json.loads(read_message(file := io.BytesIO(data)))
-    return [Crops.read(file) for _ in range(count)], seconds
+def _unpacked(data: pa.Buffer, count: int) -> tuple[list[Crops], dict[str, float]]:
+    """The arrays are views of `data`, since a copy would be most of the inference actor's work."""
+    seconds = json.loads(bytes(read_message(read := pa.BufferReader(data).read_buffer)))
+    return [Crops.read(read) for _ in range(count)], seconds

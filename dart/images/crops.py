@@ -2,9 +2,9 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from dart.tables.identity import NOBODY, Identity
 
 UNOPENED = "the file could not be opened"
 _LENGTH = struct.Struct("<Q")
+Read = Callable[[int], Any]  # gives the next so many bytes, or a view of them
 
 
 @dataclass
@@ -58,7 +59,8 @@ class Crops:
         """A row for this run only."""
         return cls(UnreadableError.status, reason, identity, is_final=False)
 
-    def write(self, file: IO[bytes]) -> None:
+    def pieces(self) -> list[bytes | memoryview]:
+        """What `read` reads, not yet joined or copied."""
         circles = [
             (size, one.x, one.y, one.radius, one.stretch) for size, one in self.circles.items()
         ]
@@ -66,30 +68,34 @@ class Crops:
         arrays += [(key, *one) for key, own in self.outputs.items() for one in own.items()]  # type: ignore[misc]
         listed = [(key, name, values.dtype.str, values.shape) for key, name, values in arrays]
         about = [self.status, self.reason, self.identity, self.shape, self.path, self.is_final]
-        write_message(file, json.dumps([circles, listed, *about, self.signature]).encode())
-        for _, _, values in arrays:
-            write_message(file, np.ascontiguousarray(values).view(np.uint8).data.cast("B"))
+        header = json.dumps([circles, listed, *about, self.signature]).encode()
+        flat = (np.ascontiguousarray(values).view(np.uint8).data.cast("B") for *_, values in arrays)
+        return messages(header, *flat)
 
     @classmethod
-    def read(cls, file: IO[bytes]) -> Self:
-        found, listed, status, reason, identity, shape, *rest = json.loads(read_message(file))
+    def read(cls, read: Read) -> Self:
+        found, listed, status, reason, identity, shape, *rest = json.loads(
+            bytes(read_message(read))
+        )
         circles = {size: Circle(*circle) for size, *circle in found}
         cut = cls(status, reason, Identity(*identity), {}, circles, tuple(shape), *rest)
         for key, name, kind, sides in listed:
             own: Any = cut.crops if key is None else cut.outputs.setdefault(key, {})
-            own[name] = np.frombuffer(read_message(file), kind).reshape(sides)
+            own[name] = np.require(np.frombuffer(read_message(read), kind), None, "A").reshape(
+                sides
+            )
         return cut
 
 
-def write_message(file: IO[bytes], data: bytes | memoryview) -> None:
-    file.write(_LENGTH.pack(len(data)))
-    file.write(data)
+def messages(*contents: bytes | memoryview) -> list[bytes | memoryview]:
+    """Each after its length."""
+    return [piece for data in contents for piece in (_LENGTH.pack(len(data)), data)]
 
 
-def read_message(file: IO[bytes]) -> bytes:
+def read_message(read: Read) -> Any:
     """Raises EOFError if the writer stopped before the message's end."""
-    if len(prefix := file.read(_LENGTH.size)) == _LENGTH.size:
+    if len(prefix := read(_LENGTH.size)) == _LENGTH.size:
         (length,) = _LENGTH.unpack(prefix)
-        if len(data := file.read(length)) == length:
+        if len(data := read(length)) == length:
             return data
     raise EOFError

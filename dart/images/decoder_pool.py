@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import IO, cast
 
 from dart.errors import DartError
-from dart.images.crops import Crops, read_message, write_message
+from dart.images.crops import Crops, messages, read_message
 from dart.storage import files
 
 _SECONDS = 30
@@ -36,19 +36,18 @@ class _Decoder:
             pipesize=2**18,
         )
         self._requests = cast(IO[bytes], self._process.stdin)
-        self._answers = cast(IO[bytes], self._process.stdout)
+        self._read = cast(IO[bytes], self._process.stdout).read
         self._is_ready = False
 
     def cut(self, file: bytes | str, sizes: Sequence[int], seconds: float) -> Crops | DartError:
         """An error of the disk or of dart's own leaves the decoder fit for use."""
-        self._is_ready = self._is_ready or read_message(self._answers) == b"ready"
+        self._is_ready = self._is_ready or read_message(self._read) == b"ready"
         path, data = (file, b"") if isinstance(file, str) else (None, file)
-        write_message(self._requests, json.dumps([path, sizes, seconds]).encode())
-        write_message(self._requests, data)
+        self._requests.writelines(messages(json.dumps([path, sizes, seconds]).encode(), data))
         self._requests.flush()
-        if failure := read_message(self._answers):
+        if failure := read_message(self._read):
             return DartError.rebuilt(*json.loads(failure))
-        return Crops.read(self._answers)
+        return Crops.read(self._read)
 
     def close(self) -> bool:
         """Gives whether the process had ever started properly."""

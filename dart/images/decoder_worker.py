@@ -11,7 +11,7 @@ from contextlib import suppress
 import cv2
 
 from dart.errors import DartError, InputError
-from dart.images.crops import UNOPENED, Crops, read_message, write_message
+from dart.images.crops import UNOPENED, Crops, messages, read_message
 from dart.storage import files
 
 
@@ -21,20 +21,19 @@ def main() -> None:
     # What a library prints must not land among the answers.
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb", buffering=2**20)
     os.dup2(2, 1)
-    write_message(answers, b"ready")
+    answers.writelines(messages(b"ready"))
     with suppress(EOFError):
         while True:
             answers.flush()
-            path, sizes, seconds = json.loads(read_message(requests))
-            data = read_message(requests)
+            path, sizes, seconds = json.loads(read_message(requests.read))
+            data = read_message(requests.read)
             try:
                 cut = _cut(path or data, sizes, seconds)
             except Exception as error:
                 known = error if isinstance(error, DartError) else _own_fault(error, path)
-                write_message(answers, json.dumps(known.as_data()).encode())
+                answers.writelines(messages(json.dumps(known.as_data()).encode()))
                 continue
-            write_message(answers, b"")
-            cut.write(answers)
+            answers.writelines(messages(b"") + cut.pieces())
 
 
 def _cut(file: str | bytes, sizes: list[int], seconds: float) -> Crops:
