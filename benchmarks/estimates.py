@@ -1,8 +1,9 @@
 """Whether `fd` describes the eye and `quality` the photograph, on held-out participants.
 
 Run `python -m benchmarks.estimates LABELS DATA MORE`. DATA is the folder of public data, and MORE
-holds `deepdrid`, `hygd` and `ravir`. LABELS comes from `dart score --add measured`, on a manifest
-with the sites `odir5k`, `odir5k_resaved`, and others for cameras that training never saw.
+holds `deepdrid`, `hygd`, `ravir` and `wide_field`. LABELS comes from `dart score --add measured`,
+on a manifest with the sites `odir5k`, `odir5k_resaved`, and others for cameras that training never
+saw.
 """
 
 import argparse
@@ -173,8 +174,9 @@ def _grades(score: Score, options: argparse.Namespace, every: pd.DataFrame) -> N
     refused = (doubtful.status != "ok").to_numpy()
     print(f"Without a tree: {refused[is_bare].sum()} of {is_bare.sum()} are ungradable")
     print(f"With one: {refused[~is_bare].sum()} of {len(every) - is_bare.sum():,} are")
-    scans = score(sorted((options.more / "ravir").iterdir()))
-    print(f"Infrared: {(scans.status != 'ok').sum()} of {len(scans)} are ungradable")
+    for name in ("ravir", "wide_field") if options.split == "test" else ():
+        scans = score(sorted((options.more / name).iterdir()))
+        print(f"{name}: {(scans.status != 'ok').sum()} of {len(scans)} are ungradable")
 
 
 def _has_no_tree(path: str) -> bool:

@@ -22,7 +22,7 @@ from benchmarks.photographs import frame_of
 from dart.images.decode import decode
 
 _FRAMES = ((512, 512), (2048, 1536), (4288, 2848))
-_COUNTS = (1, 100, 10_000)
+_COUNTS, _PEOPLE = (1, 100, 2000), (100, 10_000)
 _DISTINCT = 5
 
 
@@ -59,7 +59,7 @@ def models(originals: Path, scratch: Path) -> None:
 
 
 def study(originals: Path, scratch: Path) -> None:
-    for count in _COUNTS[1:]:
+    for count in _PEOPLE:
         print(f"{count:,} participants")
         folder, others = scratch / str(count), scratch / f"others {count}"
         table, scores = _participants(folder, count, "a")
