@@ -1,8 +1,10 @@
 """Whole vessels, joined from the graph's pieces, and how much a curve bends."""
 
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dart.measure.graph import Graph
 
@@ -14,6 +16,7 @@ _BY_A_FORK = 0.006
 _REACH = 0.02  # over which an end's direction is taken
 _WIDEST_GAP = 0.03  # that a crossing or a faint stretch leaves
 _MOST_COST = 1.3
+_FIFTHS = np.full(5, 0.2)
 
 
 class Vessel(NamedTuple):
@@ -30,34 +33,34 @@ def join(graph: Graph, chosen: np.ndarray) -> list[Vessel]:
     )
     partners = _partners(graph, numbers)
     vessels, seen = [], set[int]()
+    centres, widths = graph.centres / graph.diameter, graph.areas / graph.steps / graph.diameter
     for start in range(2 * len(numbers)):  # ends 2n and 2n + 1 are those of piece n
         if start in partners or start // 2 in seen:
             continue
         end, places = start, []
         while end >= 0:
             seen.add(end // 2)
-            own = _clear_of_forks(graph, numbers[end // 2])
+            own = _fives(*_clear_of_forks(graph, numbers[end // 2]))
             places.append(own[::-1] if end % 2 else own)
             end = partners.get(end ^ 1, -1)
-        path = np.concatenate([_steadied(graph.centres[own]) for own in places])
-        widths = np.concatenate([_steadied(graph.areas[own] / graph.steps[own]) for own in places])
-        vessels.append(_evenly(path / graph.diameter, widths / graph.diameter))
+        fives = np.concatenate(places)
+        vessels.append(Vessel(*_evenly(centres[fives] @ _FIFTHS, widths[fives] @ _FIFTHS)))
     return vessels
 
 
-def _clear_of_forks(graph: Graph, number: int) -> np.ndarray:
-    """A piece's places, less those where another vessel bends its line and adds to its width."""
-    start, end = graph.starts[number : number + 2]
+def _clear_of_forks(graph: Graph, number: int) -> tuple[int, int]:
+    """A piece's range of places, less where another vessel bends its line and adds to its width."""
+    start, end = graph.starts[number : number + 2].tolist()
     margin = min(round(_BY_A_FORK * graph.diameter), (end - start - 2) // 2)
     before, after = (margin if fork else 0 for fork in graph.pieces[number].forks)
-    return np.arange(start + before, end - after)
+    return start + before, end - after
 
 
 def outwards(graph: Graph, number: int, end: int) -> complex:
     """The direction in which a piece leaves one of its ends, clear of the fork's own bend."""
     path = graph.pieces[number].path[:: -1 if end else 1]
     far = min(len(path) - 1, round(_REACH * graph.diameter))
-    direction = path[far] - path[far // 4]
+    direction = complex(path[far] - path[far // 4])
     return direction / (abs(direction) or 1)
 
 
@@ -82,15 +85,24 @@ def _partners(graph: Graph, numbers: np.ndarray) -> dict[int, int]:
     return partners
 
 
-def _evenly(path: np.ndarray, widths: np.ndarray) -> Vessel:
-    along = np.concatenate([[0], np.abs(np.diff(path)).cumsum()])
-    steps = np.linspace(0, along[-1], max(2, round(along[-1] / _STEP) + 1))
-    return Vessel(np.interp(steps, along, path), np.interp(steps, along, widths))
+def _evenly(path: np.ndarray, *more: np.ndarray) -> list[np.ndarray]:
+    """The path at even steps, and any values along it."""
+    along = np.zeros(len(path))
+    np.abs(path[1:] - path[:-1]).cumsum(out=along[1:])
+    count = max(1, round(along[-1] / _STEP))
+    steps = np.arange(count + 1) * (along[-1] / count)
+    return [np.interp(steps, along, values) for values in (path, *more)]
 
 
-def _steadied(values: np.ndarray) -> np.ndarray:
+def _fives(start: int, end: int) -> np.ndarray:
     """Neighbouring pixels share out a vessel's area unevenly, so each takes the mean of five."""
-    return np.convolve(np.concatenate([values[:2], values, values[-2:]]), [0.2] * 5, "valid")
+    return start + _windows(end - start)
+
+
+@lru_cache(1024)
+def _windows(count: int) -> np.ndarray:
+    places = np.arange(count)
+    return sliding_window_view(np.concatenate([places[:2], places, places[-2:]]), 5)
 
 
 def turning(path: np.ndarray) -> tuple[float, float]:
@@ -98,13 +110,18 @@ def turning(path: np.ndarray) -> tuple[float, float]:
 
     The curve is smoothed first, which costs two SDs at each end.
     """
-    path = _evenly(path, np.zeros(len(path))).path
-    reach = round(2 * _SMOOTHING / _STEP)
-    if len(path) < 2 * reach + 3:
+    (path,) = _evenly(path)
+    if len(path) < len(_kernel()) + 2:
         return 0.0, 0.0
+    smooth = np.convolve(path, _kernel(), "valid")
+    moves = smooth[1:] - smooth[:-1]
+    angles = np.angle(moves[1:] * moves[:-1].conj())
+    return float(np.abs(angles).sum()), float(np.abs(moves[1:]).sum())
+
+
+@cache
+def _kernel() -> np.ndarray:
+    reach = round(2 * _SMOOTHING / _STEP)
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * _STEP / _SMOOTHING) ** 2)
     kernel -= kernel[0] * 0.9  # so that no pixel's step comes in abruptly
-    moves = np.diff(np.convolve(path, kernel / kernel.sum(), "valid"))
-    return float(np.abs(np.angle(moves[1:] * moves[:-1].conj())).sum()), float(
-        np.abs(moves[1:]).sum()
-    )
+    return kernel / kernel.sum()

@@ -51,23 +51,23 @@ def dimensions(
 
     The boxes are fractions of `side`, which by default is the array's longer one.
     """
-    rows, columns = np.divmod(np.flatnonzero(counts), counts.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(counts > 0), counts.shape[1])
     if not len(rows):
         return [np.nan] * len(orders)
     (height, width), weights = counts.shape, counts[rows, columns] / counts.sum()
     summed = cv2.integral(counts.astype(np.uint8))
     radii = np.unique(np.maximum(1, np.rint(RADII * (side or max(height, width))).astype(int)))
-    moments = []
-    for radius in radii:
-        top, bottom = np.maximum(rows - radius, 0), np.minimum(rows + radius + 1, height)
-        left, right = np.maximum(columns - radius, 0), np.minimum(columns + radius + 1, width)
-        mass = summed[bottom, right] - summed[top, right] - summed[bottom, left] + summed[top, left]
-        moments.append([_log_mean(mass.astype(float), weights, q - 1) for q in orders])
+    reach, summed = radii[:, None], summed.ravel()
+    top, bottom = np.maximum(rows - reach, 0), np.minimum(rows + reach + 1, height)
+    left, right = np.maximum(columns - reach, 0), np.minimum(columns + reach + 1, width)
+    top, bottom = top * (width + 1), bottom * (width + 1)
+    mass = summed[bottom + right] - summed[top + right] - summed[bottom + left] + summed[top + left]
+    moments = np.transpose([_log_mean(mass.astype(float), weights, q - 1) for q in orders])
     return np.polyfit(np.log(2 * radii + 1), moments, 1)[0].tolist()
 
 
-def _log_mean(mass: np.ndarray, weights: np.ndarray, power: float) -> float:
-    """The log of the power mean, which at power 0 is the geometric mean."""
+def _log_mean(mass: np.ndarray, weights: np.ndarray, power: float) -> np.ndarray:
+    """For each row, the log of the power mean, which at power 0 is the geometric mean."""
     if power == 0:
-        return (np.log(mass) * weights).sum()
-    return np.log((mass**power * weights).sum()) / power
+        return (np.log(mass) * weights).sum(1)
+    return np.log((mass**power * weights).sum(1)) / power

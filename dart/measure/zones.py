@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Zone:
     inner: float
     outer: float
 
-    @property
+    @cached_property
     def radii(self) -> np.ndarray:
         return np.linspace(self.inner, self.outer, _ARCS)
 
@@ -44,19 +45,22 @@ class Zone:
             if inside.sum() < 3:
                 continue
             width = float(widths[inside].mean())
-            for own, radius in zip(found, self.radii, strict=True):
-                steps = np.flatnonzero(np.diff(distance < radius))
-                if len(steps) and abs(bearing[steps[0]]) < _SECTOR:
-                    own.append((width, float(bearing[steps[0]])))
+            within = distance < self.radii[:, None]
+            crosses = within[:, 1:] != within[:, :-1]
+            for arc in np.flatnonzero(crosses.any(axis=1)).tolist():
+                if abs(first := float(bearing[crosses[arc].argmax()])) < _SECTOR:
+                    found[arc].append((width, first))
         return found
 
     def _outward_halves(self, vessels: Sequence[Vessel]) -> Iterator[Vessel]:
         """An upper and a lower trunk may have been joined into one vessel on the disc."""
         for path, widths in vessels:
-            if np.abs(np.diff(path)).sum() >= _SHORTEST:
-                nearest = np.abs(path - self.centre).argmin()
-                yield Vessel(path[nearest:], widths[nearest:])
-                yield Vessel(path[nearest::-1], widths[nearest::-1])
+            distances = np.abs(path - self.centre)
+            nearest = distances.argmin()
+            if distances[nearest] <= self.outer and np.abs(np.diff(path)).sum() >= _SHORTEST:
+                for half in slice(nearest, None), slice(nearest, None, -1):
+                    if distances[half].max() >= self.inner:
+                        yield Vessel(path[half], widths[half])
 
 
 def equivalent_calibre(zone: Zone, vessels: Sequence[Vessel], factor: float) -> float:
