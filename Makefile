@@ -1,4 +1,4 @@
-# Each target installs what it needs into .venv. Only Python 3 and make must be there already.
+# Each target installs what it needs into .venv. Only Python and make must be there already.
 UV := $(shell command -v uv >/dev/null && uv --version >/dev/null 2>&1 && echo uv || echo .tools/uv/bin/uv)
 BIN := .venv/bin
 INSTALL := $(UV) pip install --python .venv -c constraints.txt -b constraints.txt
@@ -31,7 +31,7 @@ everything: $(filter .tools/%,$(UV)) $(BIN)/python
 
 # Pins what pyproject.toml has gained. ARGS=--upgrade moves every pin to its newest release.
 pins: $(filter .tools/%,$(UV))
-	$(UV) pip compile pyproject.toml --extra train --group dev --universal --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --extra train --group dev --universal --python-version 3.14 \
 		--no-header --no-annotate --quiet -o constraints.txt $(ARGS)
 
 $(BIN)/python: | $(filter .tools/%,$(UV))

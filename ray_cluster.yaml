@@ -12,7 +12,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: ACCOUNT.dkr.ecr.us-east-1.amazonaws.com/dart:0.6.0
+  image: ACCOUNT.dkr.ecr.us-east-1.amazonaws.com/dart:0.7.0
   container_name: dart
   pull_before_run: true
 initialization_commands:

@@ -34,7 +34,7 @@ def timed(people: int, traits: int) -> None:
     with TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("people.parquet", "scores.parquet")]
         table, scores = population(people, 0, traits=traits, more=5)
-        list(map(pq.write_table, (table, scores), paths))
+        list(map(pq.write_table, (table, scores), paths, strict=True))
         names = ",".join(name for name in scores.column_names[2:] if name != "quality")
         adjust = ",".join(name for name in table.column_names if name.startswith("extra"))
         del table, scores

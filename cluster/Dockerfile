@@ -1,7 +1,7 @@
 # One image for the head and all workers. Build from the repository's root:
-#   docker build -f cluster/Dockerfile -t dart:0.6.0 .
+#   docker build -f cluster/Dockerfile -t dart:0.7.0 .
 # torch's wheels carry CUDA, so the host needs only the driver.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # Ray's launcher and KubeRay's probes use these. g++ serves --compile.
 RUN apt-get update \

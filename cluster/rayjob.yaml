@@ -24,7 +24,7 @@ spec:
           serviceAccountName: dart
           containers:
             - name: head
-              image: &image dart:0.6.0
+              image: &image dart:0.7.0
               resources:
                 requests: &head {cpu: "3", memory: 12Gi}
                 limits: *head

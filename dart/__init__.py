@@ -30,7 +30,7 @@ __all__ = [
     "segment",
     "tune",
 ]
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 
 # Imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {

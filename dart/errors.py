@@ -14,7 +14,7 @@ class DartError(Exception):
         return self.exit_status, str(self)
 
     @staticmethod
-    def rebuilt(exit_status: int, message: str) -> "DartError":
+    def rebuilt(exit_status: int, message: str) -> DartError:
         return (InputError if exit_status == InputError.exit_status else DartError)(message)
 
 

@@ -93,7 +93,7 @@ def _filled(value: Any, variables: dict[str, Any], path: str) -> Any:
         return variables[name]  # which may be a list
     try:
         return Template(value).substitute(variables)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise InputError(
             f"{path}: {value!r} uses a variable that is not set; write a $ as $$"
         ) from None

@@ -108,7 +108,7 @@ def _write(inputs: _Inputs, settings: Predict) -> pa.Table:
 def _predict(inputs: _Inputs) -> pa.Table:
     settings, classifier, scores = inputs.settings, inputs.classifier, inputs.scores
     feature_set = inputs.feature_set
-    is_out = map(inputs.withdrawn.has, scores.identifiers, scores.sites)
+    is_out = map(inputs.withdrawn.has, scores.identifiers, scores.sites, strict=True)
     listed = zip(scores.participants, scores.visits, is_out, strict=True)
     pairs = list(
         dict.fromkeys((person, visit) for person, visit, out in listed if person and not out)

@@ -138,7 +138,7 @@ def _train(
 
 
 def _finish(
-    card: folder.Card, network: Any, data: "TraitData", least_r2: float | None
+    card: folder.Card, network: Any, data: TraitData, least_r2: float | None
 ) -> folder.Model:
     """Calibrate the expected error on the validation participants, and note the accuracy."""
     from dart.models.networks import pack

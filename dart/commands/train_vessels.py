@@ -94,7 +94,7 @@ def _unlabelled(settings: TrainVessels, annotations: list[Annotation]) -> list[A
 
 def _claimed(
     kind: Kind,
-    recipe: "Recipe",
+    recipe: Recipe,
     used: list[Annotation],
     start: folder.Model | None,
     settings: TrainVessels,
@@ -111,7 +111,7 @@ def _claimed(
 
 def _card(
     kind: Kind,
-    recipe: "Recipe",
+    recipe: Recipe,
     used: list[Annotation],
     segmenter: folder.Model,
     settings: TrainVessels,
@@ -146,7 +146,7 @@ def _source_weights(settings: TrainVessels, annotations: list[Annotation]) -> di
 
 def _samples(
     card: folder.Card,
-    recipe: "Recipe",
+    recipe: Recipe,
     used: list[Annotation],
     weights: dict[str, float],
     segmenter: folder.Model,
@@ -165,7 +165,7 @@ def _samples(
 
 def _train(
     card: folder.Card,
-    recipe: "Recipe",
+    recipe: Recipe,
     samples: Any,
     start: folder.Model | None,
     checkpoint: str,

@@ -88,7 +88,7 @@ def fill(
     return Filled(len(todo), dict(seconds))
 
 
-def _here(work: "_Work", scorer: Scorer, batches: Sequence[Entries]) -> Iterator[Answer]:
+def _here(work: _Work, scorer: Scorer, batches: Sequence[Entries]) -> Iterator[Answer]:
     """With many cores two parts overlap, or all would wait for each one's last photograph."""
     if scorer.threads < _WORTH_OVERLAPPING:
         yield from map(partial(work.score, scorer), batches)

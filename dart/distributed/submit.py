@@ -50,7 +50,7 @@ def _client(address: str) -> JobSubmissionClient:
         raise InputError(
             f"{shown} refused the token: set RAY_AUTH_TOKEN to the cluster's"
         ) from None
-    except (OSError, RuntimeError, KeyError, ValueError):
+    except OSError, RuntimeError, KeyError, ValueError:
         raise InputError(f"no Ray dashboard answers at {shown}: is its tunnel open?") from None
     theirs = str(client._server_ray_version)
     if theirs.split(".")[:2] != ray.__version__.split(".")[:2]:
@@ -82,6 +82,6 @@ def _patiently(ask: Callable[[str], Any], name: str) -> Any:
     while time.monotonic() < deadline:
         try:
             return ask(name)
-        except (requests.RequestException, RuntimeError):
+        except requests.RequestException, RuntimeError:
             time.sleep(_POLL_SECONDS)
     raise DartError(f"lost contact with the cluster, where the job {name} may still be running")

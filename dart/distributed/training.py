@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _SAMPLES_WORTH_RAY = 2000
 
 
-def train(plan: "Plan", settings: Training) -> None:
+def train(plan: Plan, settings: Training) -> None:
     """Finish the plan, and leave its objective holding the final weights."""
     from dart.training.loop import fit_here
 
@@ -38,7 +38,7 @@ def train(plan: "Plan", settings: Training) -> None:
 
 
 @contextmanager
-def _showing_progress(plan: "Plan") -> Iterator[None]:
+def _showing_progress(plan: Plan) -> Iterator[None]:
     shown = ""
 
     def show() -> None:

@@ -79,7 +79,7 @@ def decode_safely(file: bytes | str, sizes: Sequence[int]) -> Crops:
         decoder, start = _Decoder() if attempt else _take(), time.monotonic()
         try:
             cut = decoder.cut(file, sizes, seconds)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             had_started = decoder.close()
         else:
             _idle.append(decoder)

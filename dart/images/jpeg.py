@@ -22,7 +22,7 @@ def plain_size(data: bytes) -> tuple[int, int] | None:
         return None
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data, strict=False)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
     return (height, width) if colours in ("YCbCr", "Gray", "RGB") else None
 

@@ -40,7 +40,7 @@ def join(graph: Graph, chosen: np.ndarray) -> list[Vessel]:
         end, places = start, []
         while end >= 0:
             seen.add(end // 2)
-            own = _fives(*_clear_of_forks(graph, numbers[end // 2]))
+            own = _fives(*_clear_of_forks(graph, int(numbers[end // 2])))
             places.append(own[::-1] if end % 2 else own)
             end = partners.get(end ^ 1, -1)
         fives = np.concatenate(places)

@@ -19,7 +19,7 @@ class Trait(NamedTuple):
     meaning: str
     vessels: str  # all, artery, vein, both, or none
     zone: str
-    of: Callable[["Anatomy"], float]
+    of: Callable[[Anatomy], float]
 
     @property
     def column(self) -> str:
@@ -39,7 +39,7 @@ def _of_kind(kind: Literal["artery", "vein"]) -> Iterator[Trait]:
         ("branch_angle", "degrees", "Mean angle between the two branches of a fork"),
     ):
 
-        def of(anatomy: "Anatomy", name: str = name) -> float:
+        def of(anatomy: Anatomy, name: str = name) -> float:
             return getattr(anatomy.main_tree(kind), name)()
 
         yield Trait(f"{kind}_{name}", unit, meaning, kind, "main tree", of)
@@ -138,7 +138,7 @@ LEARNT = (
 )
 
 
-def measure(anatomy: "Anatomy") -> tuple[dict[str, float | None], list[str]]:
+def measure(anatomy: Anatomy) -> tuple[dict[str, float | None], list[str]]:
     """Each trait's value, and the reasons for those that have none."""
     values: dict[str, float | None] = dict.fromkeys(trait.name for trait in REGISTRY)
     reasons = []

@@ -95,15 +95,16 @@ def in_batch(
 
 def _derived(groups: Groups, deaths: np.ndarray | None) -> Iterator[tuple[Events, np.ndarray]]:
     """The biobank's own stroke dates, and those among them that may come from a hospital."""
-    found, names = [], dict.fromkeys(name for name, _ in groups if is_stroke_date(name))
+    names = dict.fromkeys(name for name, _ in groups if is_stroke_date(name))
+    found: list[tuple[np.ndarray, np.ndarray]] = []
     for name in names:
         days = _texts(groups, name)
         assert days is not None
         sources = _texts(groups, name.removesuffix("date") + "source")
         found.append((days, np.full(len(days), "", object) if sources is None else sources))
     for name, (days, sources) in zip(names, found, strict=True):
-        rows = np.flatnonzero(days != "")
-        said = sources[rows]
+        rows: np.ndarray = np.flatnonzero(days != "")
+        said: np.ndarray = sources[rows]
         for other_days, other_sources in found:  # one event, whose source is exported just once
             said = np.where(
                 (said == "") & (other_days[rows] == days[rows]), other_sources[rows], said

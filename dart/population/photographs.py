@@ -93,7 +93,7 @@ def find_again(
             own.get(visit) or own.get("") or ({} if visit else next(iter(own.values()), {}))
         )
 
-    return np.array(list(map(find, people, visits, images)))
+    return np.array(list(map(find, people, visits, images, strict=True)))
 
 
 def both_eyes(values: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def report(table: pa.Table, thumbnails: Callable[[list[int]], list[np.ndarray | 
         trait=next(iter(numbers), None),
         against_quality="quality" in list(numbers)[1:] and _against_quality(numbers),
         galleries={
-            title: zip(thumbnails(chosen.tolist()), map(caption, chosen), strict=True)
+            title: zip(thumbnails(chosen.tolist()), map(caption, chosen.tolist()), strict=True)
             for title, chosen in galleries.items()
             if len(chosen)
         },

@@ -100,14 +100,14 @@ class AnatomyRuntime:
         shown = np.stack(list(map(masks.visible, crops)))
         if self._wanted["embedding"]:
             vessels = masks.vessel_mask(found["logits"], shown)
-            outputs["embedding"] = np.stack(list(map(pool, found["codes"], vessels)))
+            outputs["embedding"] = np.stack(list(map(pool, found["codes"], vessels, strict=True)))
         if self._wanted["codes"]:
             outputs["codes"] = found["codes"]
         if not self._wanted["maps"]:
             return outputs, None
         vessels = masks.probability(found["logits"], shown)
         outputs |= {"vessels": vessels, "shown": shown, "colours": crops[elvd.SAMPLED]}
-        return outputs, list(map(masks.with_vessels, crops, vessels))
+        return outputs, list(map(masks.with_vessels, crops, vessels, strict=True))
 
     def _resized(self, views: Any, kind: str) -> Any:
         return [resize(view, self.sizes[kind], self.sizes[kind]) for view in views]

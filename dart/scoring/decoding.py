@@ -69,7 +69,7 @@ class Decoder:
 
 def _downloading(
     sources: Sequence[Source], ahead: int
-) -> Generator[tuple[int, Future[bytes] | None], None, None]:
+) -> Generator[tuple[int, Future[bytes] | None]]:
     """Each source's number and, if it is remote, a download begun `ahead` sources earlier."""
     begun: deque[tuple[int, Future[bytes] | None]] = deque()
     with ThreadPoolExecutor(ahead) as pool:

@@ -62,7 +62,7 @@ class Listing:
             found[number] = header
         return found
 
-    def only(self, wanted: Iterable[bool]) -> "Listing":
+    def only(self, wanted: Iterable[bool]) -> Listing:
         kept = [number for number, is_wanted in enumerate(wanted) if is_wanted]
         sources, stated = [self.sources[n] for n in kept], [self.stated[n] for n in kept]
         return Listing(sources, stated, self.roots, self.other_files)

@@ -22,7 +22,7 @@ class Clues(NamedTuple):
 
 def clues_of(listing: Listing, headers: Iterable[Identity]) -> list[Clues]:
     paths = (one.path if isinstance(one, File) else "" for one in listing.sources)
-    return list(map(Clues, paths, listing.stated, headers))
+    return list(map(Clues, paths, listing.stated, headers, strict=True))
 
 
 def staying(listing: Listing, withdrawn: Withdrawn) -> Listing:

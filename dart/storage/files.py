@@ -30,7 +30,7 @@ def is_remote(path: str) -> bool:
     return bool(found)
 
 
-def store(path: str) -> "LocalStore | S3Store":
+def store(path: str) -> LocalStore | S3Store:
     if is_in_memory(path):
         return MemoryStore()
     if not is_remote(path):
@@ -40,7 +40,7 @@ def store(path: str) -> "LocalStore | S3Store":
 
 
 @cache
-def _s3() -> "S3Store":
+def _s3() -> S3Store:
     from dart.storage.s3 import S3Store
 
     return S3Store()

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -18,9 +18,9 @@ class Frame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Path: TypeAlias = str | os.PathLike[str]
-TableLike: TypeAlias = Path | Frame
-Withdrawals: TypeAlias = TableLike | Iterable[Path | int] | None
+type Path = str | os.PathLike[str]
+type TableLike = Path | Frame
+type Withdrawals = TableLike | Iterable[Path | int] | None
 _FILE_NAME = re.compile(r".*[/\\].*\.\w+|[/~.].*|.*\.[A-Za-z]{2,7}")
 
 

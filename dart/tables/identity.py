@@ -62,7 +62,7 @@ class Identity(NamedTuple):
     visit: str | None = None
     site: str | None = None
 
-    def over(self, other: "Identity") -> "Identity":
+    def over(self, other: Identity) -> Identity:
         """This identity, with its gaps filled from another."""
         return Identity(*(mine or theirs for mine, theirs in zip(self, other, strict=True)))
 

@@ -60,7 +60,7 @@ class TextFile:
                 ) from error
 
     @contextmanager
-    def open(self) -> Iterator["Lines"]:
+    def open(self) -> Iterator[Lines]:
         with self._bytes() as file:
             yield Lines(self.path, io.TextIOWrapper(file, self._encoding))
 

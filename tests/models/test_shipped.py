@@ -108,7 +108,9 @@ def test_on_poor_photographs_fd_stays_nearer_the_fellow_eye(held_out):
 def changed(rows, change):
     images = [decode(Path(path).read_bytes()) for path in rows.path]
     return (
-        dart.score(list(map(change, images, range(len(images))))).to_pandas().set_index(rows.index)
+        dart.score(list(map(change, images, range(len(images)), strict=True)))
+        .to_pandas()
+        .set_index(rows.index)
     )
 
 

@@ -67,17 +67,19 @@ def _concordance(
 
     Its partners are those of its site and fold who were free of the outcome for longer.
     """
-    ranks = 2 * np.unique(response.times, return_inverse=True)[1] + (response.values == 0)
+    ranks: np.ndarray = 2 * np.unique(response.times, return_inverse=True)[1] + (
+        response.values == 0
+    )
     groups, span = response.strata * FOLDS + folds, ranks.max() + 1
     order = np.lexsort([rng.random(len(ranks)), keys := groups * span + ranks])
     events = np.flatnonzero(response.values == 1)
     first = np.searchsorted(keys[order], keys[events], "right")
-    counts = np.searchsorted(keys[order], (groups[events] + 1) * span) - first
+    counts: np.ndarray = np.searchsorted(keys[order], (groups[events] + 1) * span) - first
     shares = []
     for start in range(0, len(events), _EVENTS_AT_ONCE):
         some = slice(start, start + _EVENTS_AT_ONCE)
-        steps = (np.arange(PARTNERS) + rng.random((len(events[some]), 1))) / PARTNERS
-        places = first[some, None] + (steps * counts[some, None]).astype(int)
+        steps: np.ndarray = (np.arange(PARTNERS) + rng.random((len(events[some]), 1))) / PARTNERS
+        places: np.ndarray = first[some, None] + (steps * counts[some, None]).astype(int)
         partners = order[places.clip(max=len(order) - 1)]
         wins = np.sign(scores[:, events[some], None] - scores[:, partners])
         shares.append((wins.mean(axis=2) + 1) / 2)

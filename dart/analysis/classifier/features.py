@@ -27,12 +27,12 @@ class Features:
     joined: dict[Joining, np.ndarray]
 
     @staticmethod
-    def side_by_side(parts: Sequence["Features"]) -> "Features":
+    def side_by_side(parts: Sequence[Features]) -> Features:
         joined = {way: np.hstack([part.joined[way] for part in parts]) for way in parts[0].joined}
         return Features([name for part in parts for name in part.names], joined)
 
     @staticmethod
-    def plain(columns: dict[str, np.ndarray], count: int) -> "Features":
+    def plain(columns: dict[str, np.ndarray], count: int) -> Features:
         values = np.column_stack([*columns.values()] or [np.zeros(count)]).astype(np.float32)
         return Features(list(columns) or ["nothing"], {"mean": values, "product": values})
 

@@ -13,7 +13,7 @@ class Sample:
     is_case: np.ndarray
     sets: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "Sample":
+    def __getitem__(self, rows: np.ndarray) -> Sample:
         return Sample(self.features[rows], self.is_case[rows], self.sets[rows])
 
     @property

@@ -19,7 +19,7 @@ class Perceptron:
         self._arrays = arrays
 
     @classmethod
-    def load(cls, data: bytes) -> "Perceptron":
+    def load(cls, data: bytes) -> Perceptron:
         return cls(dict(np.load(io.BytesIO(data), allow_pickle=False)))
 
     def save(self) -> bytes:

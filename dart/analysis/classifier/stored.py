@@ -56,7 +56,7 @@ class Classifier:
     card: dict[str, Any]
 
     @classmethod
-    def load(cls, location: str) -> "Classifier":
+    def load(cls, location: str) -> Classifier:
         """From the folder that `dart tune` wrote, or the classifier folder inside it."""
         places = files.absolute(location), files.join(files.absolute(location), FOLDER)
         folder = next((place for place in places if files.exists(files.join(place, CARD))), None)

@@ -27,7 +27,7 @@ class Trees:
         self._booster = booster
 
     @classmethod
-    def load(cls, data: bytes) -> "Trees":
+    def load(cls, data: bytes) -> Trees:
         return cls(lightgbm.Booster(model_str=data.decode()))
 
     def save(self) -> bytes:

@@ -86,7 +86,7 @@ class Cohort:
                     placed.add(self.participants[free])
         return self.whole(keep)
 
-    def __getitem__(self, keep: np.ndarray) -> "Cohort":
+    def __getitem__(self, keep: np.ndarray) -> Cohort:
         return Cohort(
             self.path,
             self.participants[keep],

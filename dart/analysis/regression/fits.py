@@ -50,7 +50,7 @@ class Response:
     strata: np.ndarray  # numbered from 0
     times: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "Response":
+    def __getitem__(self, rows: np.ndarray) -> Response:
         return Response(self.kind, self.values[rows], self.strata[rows], self.times[rows])
 
     @cached_property

@@ -31,7 +31,7 @@ class Lesson:
     is_good: bool
     has_tree: bool
     repeats: tuple[int, ...] = ()  # the other photographs of this eye and field
-    thinned: "Lesson | None" = None
+    thinned: Lesson | None = None
 
 
 def lessons(
@@ -48,7 +48,7 @@ def lessons(
     A poor photograph's own traits are wrong, so it takes those of its repeats or its fellow eye.
     """
     good = good & np.isfinite(traits).any(axis=1)
-    sides = list(map(_side, cached["places"], people))
+    sides = list(map(_side, cached["places"], people, strict=True))
     eyes: list[tuple[object, str, float]] = [
         (one._replace(eye=None), landmarks.field(*places @ (1, 1j)), side)
         if one.participant and side

@@ -115,7 +115,7 @@ class FastSamples:
         pool = self._having[having] or self.lessons
         return pool[int(rng.integers(len(pool)))]
 
-    def _sample(self, number: int, views: "_Views") -> Sample:
+    def _sample(self, number: int, views: _Views) -> Sample:
         turn, rng = number % _ROUND, np.random.default_rng([self.seed, number])
         if turn < _REFUSED:
             return self._of_pair(number, views, rng)
@@ -130,7 +130,7 @@ class FastSamples:
             lesson = lesson.thinned
         return views.of(lesson, _one_of(_FAULTS, rng), rng, narrowed=rng.random() < _NARROWED)
 
-    def _of_pair(self, number: int, views: "_Views", rng: np.random.Generator) -> Sample:
+    def _of_pair(self, number: int, views: _Views, rng: np.random.Generator) -> Sample:
         is_second = number % 2 == 1
         shared = np.random.default_rng([self.seed, number - is_second, 0])
         if number % _ROUND >= _THINNED_PAIR:
@@ -147,7 +147,7 @@ class FastSamples:
             sample = views.of(lesson, rng.choice(["none", "clouded"]), rng)
         return sample | {"same_traits": np.array(True), "same_quality": np.array(not is_real)}
 
-    def _refusal(self, views: "_Views", rng: np.random.Generator) -> Sample:
+    def _refusal(self, views: _Views, rng: np.random.Generator) -> Sample:
         cause, lesson = _one_of(_REFUSALS, rng), self._any("disc", rng)
         real = self.refused.get(cause, ())
         if cause == "no_vessels" and self._having["no_tree"] and rng.random() < 0.5:
