@@ -17,6 +17,7 @@ from dart.analysis.classifier import discrimination, validation
 from dart.analysis.classifier.features import Features, join_eyes
 from dart.analysis.classifier.folds import assign
 from dart.analysis.classifier.search import Problem, Search
+from dart.tables.dates import DAY
 
 _CODES = (
     "K573",
@@ -98,14 +99,14 @@ def _export_rows(start: int, count: int, width: int) -> pa.Table:
         "eid": 1_000_000 + start + np.arange(count),
         "31-0.0": 1 * (people["sex"] == "male"),
         "21003-0.0": people["age"].astype(int),
-        "53-0.0": np.datetime64("2007-01-01") + rng.integers(1300, size=count),
+        "53-0.0": np.datetime64("2007-01-01") + DAY * rng.integers(1300, size=count),
         "54-0.0": 11000 + rng.integers(22, size=count),
         "21000-0.0": rng.choice(
             [1001, 1002, 3001, 4002, -3], count, p=[0.88, 0.05, 0.03, 0.03, 0.01]
         ),
         "21001-0.0": rng.normal(27, 4, count).round(4),
         "40000-0.0": pa.array(
-            np.datetime64("2011-01-01") + rng.integers(4000, size=count),
+            np.datetime64("2011-01-01") + DAY * rng.integers(4000, size=count),
             mask=rng.random(count) > 0.08,
         ),
     }
@@ -119,7 +120,7 @@ def _export_rows(start: int, count: int, width: int) -> pa.Table:
             pa.array(rng.choice(len(_CODES), count, p=chances / chances.sum()), mask=unused)
         )
         columns[f"41280-0.{place}"] = pa.array(
-            np.datetime64("1997-01-01") + rng.integers(9000, size=count), mask=unused
+            np.datetime64("1997-01-01") + DAY * rng.integers(9000, size=count), mask=unused
         )
     filler = [
         pa.array(rng.normal(50, 20, count).round(2), mask=rng.random(count) > share)

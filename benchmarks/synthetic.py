@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from dart.measure.traits import TRAITS
+from dart.tables.dates import DAY
 
 
 def participants(count: int, seed: int, share: float = 0.03) -> dict[str, np.ndarray]:
@@ -77,10 +78,13 @@ def followed(
 ) -> tuple[pa.Table, np.ndarray]:
     """People photographed over two years, then strokes and deaths until 2020. Also their `fd`."""
     rng = np.random.default_rng(seed)
-    fd, start = rng.normal(size=count), np.datetime64("2009-01-01") + rng.integers(730, size=count)
+    fd, start = (
+        rng.normal(size=count),
+        np.datetime64("2009-01-01") + DAY * rng.integers(730, size=count),
+    )
     rate = -np.log(1 - incidence) / 3650 * hazard_ratio**fd
     stroke, death = (
-        start + 1 + rng.exponential(1 / one).astype(int) for one in (rate, 0 * fd + 2e-5)
+        start + DAY * (1 + rng.exponential(1 / one).astype(int)) for one in (rate, 0 * fd + 2e-5)
     )
     end = np.datetime64("2020-01-01")
     columns = {
@@ -116,10 +120,11 @@ def population(
     fd = 0.95 * own - np.sqrt(1 - 0.95**2) * (age - age.mean()) / age.std()
     log_hazard = np.log(hazard_ratio) * fd + 0.05 * (age - 58) + 0.3 * is_male + 0.6 * site
     log_hazard += 0.5 * smoking + 0.3 * frailty + 0.1 * bmi + 0.2 * pressure + [0.4, 0.6] @ has
-    start = np.datetime64("2009-01-01") + rng.integers(730, size=count)
+    start = np.datetime64("2009-01-01") + DAY * rng.integers(730, size=count)
     rates = 7e-6 * np.exp(log_hazard), 1.5e-5 * np.exp(0.08 * (age - 58) + 0.3 * smoking), 4e-6
     stroke, death, lost = (
-        start + 1 + rng.exponential(1 / rate, count).clip(max=1e5).astype(int) for rate in rates
+        start + DAY * (1 + rng.exponential(1 / rate, count).clip(max=1e5).astype(int))
+        for rate in rates
     )
     last = np.minimum(np.minimum(death, lost), np.datetime64("2020-01-01"))
 

@@ -11,7 +11,7 @@ from dart.population.fields import READINGS
 from dart.population.records import Records
 from dart.population.visits import Visits
 from dart.tables.cells import to_numbers, yes_or_no
-from dart.tables.dates import MONTHS
+from dart.tables.dates import DAY, MONTHS
 from dart.tables.table import distinct
 
 Covariates = dict[str, np.ndarray]
@@ -33,9 +33,7 @@ def derive(records: Records, visits: Visits, also: Sequence[str]) -> Covariates:
     found = {name: column(name) for name in names if name in records.names}
     if "first_age" in records.names:
         first = records.visit_dates().get(0, visits.days)
-        years = np.where(
-            visits.numbers == 0, 0, (visits.days - first) / np.timedelta64(1, "D") / 365.25
-        )
+        years = np.where(visits.numbers == 0, 0, (visits.days - first) / DAY / 365.25)
         age = found.get("age", np.full(len(years), np.nan))
         found["age"] = np.where(np.isnan(age), column("first_age") + np.rint(years), age)
     if "birth_year" in records.names:
@@ -67,7 +65,7 @@ def _age_from_birth(records: Records, visits: Visits) -> np.ndarray:
     years = to_numbers(year.tolist(), where)
     months = to_numbers([str(MONTHS.get(cell[:3], cell)) for cell in month], where)
     born = years + (np.nan_to_num(months, nan=6.5) - 0.5) / 12
-    since_1970 = (visits.days - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.25
+    since_1970 = (visits.days - np.datetime64("1970-01-01")) / DAY / 365.25
     return np.floor(1970 + since_1970 - born)
 
 

@@ -21,7 +21,7 @@ from dart.population.events import DEATH_FIELDS, is_stroke_date
 from dart.population.records import NO_DAY, Records
 from dart.population.visits import Visits
 from dart.tables.cells import to_numbers, yes_or_no
-from dart.tables.dates import looks_like_date, to_dates
+from dart.tables.dates import DAY, looks_like_date, to_dates
 
 When = Literal["past", "future"]
 _ALWAYS = np.datetime64("1800-01-01")
@@ -171,7 +171,7 @@ class Finder:
         if not is_future:
             return found
         exits = np.fmin.reduce([days, death, last])
-        times = (exits - index) / np.timedelta64(1, "D") / _YEAR
+        times = (exits - index) / DAY / _YEAR
         return replace(found, exits=exits, times=times, died=~is_case & (exits == death))
 
     def _condition(self, outcome: Definition) -> Outcomes:
@@ -228,7 +228,7 @@ class Finder:
         if any(map(looks_like_date, set(cells))):
             if np.isnat(self._visits.days).all():
                 self._records.require("date", ", to tell the time since the photograph")
-            times = (self._days(name, cells) - self._visits.days) / np.timedelta64(1, "D") / _YEAR
+            times = (self._days(name, cells) - self._visits.days) / DAY / _YEAR
         else:
             times = to_numbers(cells.tolist(), f"{self._records.path}, column {name!r}")
             unit = re.search("|".join(_UNITS), name)

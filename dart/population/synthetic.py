@@ -3,13 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
+from dart.tables.dates import DAY
+
 _CHANCES = {"I10": 0.3, "E119": 0.06, "E780": 0.15, "I48": 0.05}
 
 
 def synthesise_table(ids: list[str], chance_of_stroke: np.ndarray, seed: int) -> pa.Table:
     """The chance is of a stroke before the visit. A later one is likelier in the same people."""
     count, rng = len(ids), np.random.default_rng(seed)
-    visit = np.datetime64("2009-12-01") + rng.integers(0, 200, count)
+    visit = np.datetime64("2009-12-01") + DAY * rng.integers(0, 200, count)
     columns = {
         "eid": ids,
         "31-0.0": rng.integers(0, 2, count),
@@ -25,9 +27,11 @@ def synthesise_table(ids: list[str], chance_of_stroke: np.ndarray, seed: int) ->
     for place, (code, is_ill) in enumerate(has.items()):
         is_free = ~is_ill
         columns[f"41270-0.{place}"] = pa.array([code] * count, mask=is_free)
-        columns[f"41280-0.{place}"] = pa.array(visit - rng.integers(30, 3000, count), mask=is_free)
+        columns[f"41280-0.{place}"] = pa.array(
+            visit - DAY * rng.integers(30, 3000, count), mask=is_free
+        )
     is_later = _dealt((0.17 + chance_of_stroke) * ~has["I639"])
-    later, death = (visit + rng.integers(30, 3650, count) for _ in range(2))
+    later, death = (visit + DAY * rng.integers(30, 3650, count) for _ in range(2))
     columns[f"41270-0.{len(has)}"] = pa.array(["I64"] * count, mask=~is_later)
     columns[f"41280-0.{len(has)}"] = pa.array(later, mask=~is_later)
     columns["40000-0.0"] = pa.array(death, mask=is_later | (rng.random(count) > 0.1))

@@ -10,6 +10,7 @@ import numpy as np
 from dart.errors import InputError
 from dart.tables.cells import MISSING
 
+DAY = np.timedelta64(1, "D")
 MONTHS = {
     name: n
     for n, name in enumerate(

@@ -13,6 +13,7 @@ from dart.population.fields import variable
 from dart.population.people import People
 from dart.population.photographs import is_date
 from dart.settings.cohort import CohortInMemory
+from dart.tables.dates import DAY
 
 PAPERS_VARIABLES = ("age", "sex", "ethnicity", "diabetes", "hypertension", "obesity")
 
@@ -55,7 +56,7 @@ class Candidates:
         if self._settings.when == "past" or event is None:
             return None
         ends = (self.records.earliest(name) for name in ("death_date", "lost_date"))
-        last = np.fmin.reduce([*ends, event - 1])
+        last = np.fmin.reduce([*ends, event - DAY])
         return lambda case, rows: (start[rows] <= event[case]) & ~(last[rows] < event[case])
 
     def _matched(self) -> Covariates:
