@@ -5,8 +5,8 @@ start: ""
 credit: >-
   Photographs, model-labelled by dart's measuring models: ODIR-5K, DeepDRiD, HYGD, EyePACS, IDRiD,
   PALM, ORDS, the vessel model's training photographs and dart's synthetic ones. Human grades:
-  DeepDRiD (Liu et al. 2022) and EyeQ (Fu et al. 2019). Other pictures: ImageNet and RAVIR.
-  Citations and terms: docs/models.md.
+  DeepDRiD (Liu et al. 2022) and EyeQ (Fu et al. 2019). Other pictures: ImageNet, RAVIR and
+  AV-WIDE. Citations and terms: docs/models.md.
 commands:
   - command: score
     images: data/photographs.csv
@@ -34,7 +34,8 @@ commands:
     others: data/others
     start: ${out}/first
     out: ${out}/traits
-    epochs: 20
+    epochs: 33
+    batch_size: 64
     least_r2: 0.6
     compile: true
     ray: off

@@ -18,7 +18,13 @@ from dart.storage import formats
 from dart.tables.table import Table
 from dart.tables.withdrawals import Withdrawn
 from dart.training import run_folder
-from dart.training.traits.evaluation import agreements, calibration, estimate
+from dart.training.traits.evaluation import (
+    Estimates,
+    agreements,
+    calibration,
+    estimate,
+    straightening,
+)
 from dart.training.traits.labels import join, read_labels
 
 if TYPE_CHECKING:
@@ -62,6 +68,7 @@ def run(settings: TrainTraits) -> str:
     lines = [
         f"{name}: Pearson r {one['pearson']:.3f} on {one['images']:,} images of test participants"
         for name, one in model.card.metrics["test"].items()
+        if one["images"]
     ]
     if model.card.withheld:
         lines.append(f"Learnt too poorly to be columns: {', '.join(model.card.withheld)}")
@@ -75,7 +82,7 @@ def _design(settings: TrainTraits, names: list[str]) -> dict[str, Any]:
     judges = settings.others is not None
     mapped = [place for place, name in enumerate(names) if name in trait_shapes.MAPPED]
     return {
-        "architecture": "fast4",
+        "architecture": "fast5",
         "arguments": {"targets": len(names), "mapped": mapped, "judges": judges},
         "outputs": ["traits", "sd", *(["verdicts", "landmarks", "side"] if judges else [])],
     }
@@ -140,18 +147,13 @@ def _train(
 def _finish(
     card: folder.Card, network: Any, data: TraitData, least_r2: float | None
 ) -> folder.Model:
-    """Calibrate the expected error on the validation participants, and note the accuracy."""
+    """Calibrate on the validation participants, and note the accuracy."""
     from dart.models.networks import pack
 
     model, values = pack(card, network), data.labels.values
     if "sd" in card.outputs:
         rows = np.flatnonzero(data.good & (data.part == "validation"))[:_MOST_CALIBRATING]
-        found, unit = estimate(model, data.crops(rows)), card.sd_in_units(np.ones(1))
-        line = calibration((found.traits[..., 0] - values[rows, 0]) / unit, found.sd / unit)
-        slope, offset = network.calibration.tolist()  # which a start has brought along
-        network.calibration = network.calibration.new_tensor(
-            [line[0] * slope, line[0] * offset + line[1]]
-        )
+        _calibrate(network, card, estimate(model, data.crops(rows)), values[rows])
         model = pack(card, network)
     figures, names = {}, data.labels.names
     for name in "validation", "test":
@@ -162,3 +164,16 @@ def _finish(
     fits = figures["validation_good"]
     withheld = [name for name in names[1:] if least_r2 and not fits[name]["r2"] >= least_r2]
     return replace(model, card=replace(model.card, metrics=figures, withheld=withheld))
+
+
+def _calibrate(network: Any, card: folder.Card, found: Estimates, labels: np.ndarray) -> None:
+    """The traits' scale, and then the size of the error that is left."""
+    traits, labels = card.in_sds(found.traits), card.in_sds(labels)
+    lines = [straightening(traits[..., n], labels[:, n]) for n in range(labels.shape[1])]
+    network.stretch(*network.calibration.new_tensor(lines).T)
+    errors = np.polyval(lines[0], traits[..., 0]) - labels[:, 0]
+    line = calibration(errors, found.sd / card.sd_in_units(np.ones(1)))
+    slope, offset = network.calibration.tolist()  # which a start has brought along
+    network.calibration = network.calibration.new_tensor(
+        [line[0] * slope, line[0] * offset + line[1]]
+    )

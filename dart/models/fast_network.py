@@ -22,6 +22,7 @@ from dart.models.layers import (
 from dart.models.trait_shapes import CAUSES, MAPS, SIZE
 
 _GRID = SIZE // 4  # of the finest features, each of which draws 2 x 2 cells of the maps
+_GROUP = 16  # channels that the costly layers on the way up mix, which saves a tenth of the time
 _TREES = 3  # the whole main tree, its arteries and its veins
 _MOMENTS = _TREES * (3 * len(RADII) + MAPS)
 
@@ -59,13 +60,15 @@ class FastNetwork(nn.Module):
         self.overview = nn.Conv2d(levels[-1], levels[-1], 1)
         self.merge = nn.ModuleList(Merge(coarse, fine) for fine, coarse in pairwise(levels))
         self.up = nn.ModuleList(
-            activated(width, width, 3 if level < 2 else 1)
+            activated(width, width, groups=width // _GROUP)
+            if level < 2
+            else activated(width, width, 1)
             for level, width in enumerate(levels[:-1])
         )
         self.maps = nn.Conv2d(levels[0], 4 * MAPS, 1)
         nn.init.constant_(self.maps.get_parameter("bias"), -2.5)
         self.arteries = nn.Conv2d(levels[0], 1, 1)
-        self.sandbox = _Sandbox()
+        self.sandbox, self.coarse_sandbox = _Sandbox(_GRID), _Sandbox(_GRID // 2)
         summaries = _MOMENTS + sum(levels)
         self.standardise = nn.BatchNorm1d(summaries)
         self.direct = nn.Linear(summaries, targets)
@@ -106,12 +109,23 @@ class FastNetwork(nn.Module):
             outputs |= {"maps": functional.pixel_shuffle(logits, 2), "arteries": arteries}
         return outputs
 
+    @torch.no_grad()
+    def stretch(self, slopes: Tensor, offsets: Tensor) -> None:
+        """From now on, give each trait times its slope, plus its offset."""
+        heads = (self.direct, self.correction), (self.mapped_direct, self.mapped_correction)
+        for direct, correction in heads:
+            for layer in direct, correction[-1]:
+                layer.get_parameter("weight").mul_(slopes[:, None])
+                layer.get_parameter("bias").mul_(slopes)
+            direct.get_parameter("bias").add_(offsets)
+
     def _traits(self, logits: Tensor, arteries: Tensor, pooled: Tensor) -> dict[str, Tensor]:
         maps = logits.sigmoid().contiguous().view(-1, MAPS, 4, _GRID, _GRID).mean(2)
         of_arteries = maps * arteries.sigmoid()
-        trees = torch.stack([maps, of_arteries, maps - of_arteries], 1).flatten(0, 1)
-        each = torch.cat([self.sandbox(trees[:, :1]), (trees.mean((2, 3)) + 1e-3).log()], 1)
-        summary = self.standardise(torch.cat([each.view(-1, _MOMENTS), pooled], 1))
+        kinds = functional.avg_pool2d(torch.cat([of_arteries, maps - of_arteries], 1), 2)
+        kinds = kinds.reshape(-1, MAPS, _GRID // 2, _GRID // 2)
+        whole, each = self.sandbox(maps), self.coarse_sandbox(kinds)
+        summary = self.standardise(torch.cat([whole, each.view(len(maps), -1), pooled], 1))
         log_sd = self.calibration[0] * self.doubt(summary)[:, 0] + self.calibration[1]
         moments, rest = summary[:, :_MOMENTS], summary[:, _MOMENTS:].detach()
         mapped = self.mapped_direct(torch.cat([moments, rest], 1)) + self.mapped_correction(moments)
@@ -167,21 +181,24 @@ def _perceptron(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class _Sandbox(nn.Module):
-    """The sandbox method's log masses for q = 0, 1 and 2, at each of its radii."""
+    """The sandbox method's log masses for q = 0, 1 and 2 at each radius, and the log densities."""
 
-    def __init__(self) -> None:
+    def __init__(self, grid: int) -> None:
         super().__init__()
-        reaches = (RADII * _GRID).tolist()
-        boxes = [band(_GRID, reach - 0.5, torch.device("cpu")) for reach in reaches]
+        self._scale = (_GRID / grid) ** 2  # masses count cells of the finest grid
+        boxes = [band(grid, reach - 0.5, torch.device("cpu")) for reach in (RADII * grid).tolist()]
         self.boxes = nn.Buffer(torch.stack(boxes), persistent=False)
         # A centre line through a box gives it at least this mass, however unsure the map is.
-        self.least = nn.Buffer(torch.tensor(reaches).view(-1, 1, 1) / 8, persistent=False)
+        least = torch.tensor((RADII * _GRID).tolist()).view(-1, 1, 1) / 8
+        self.least = nn.Buffer(least, persistent=False)
 
-    def forward(self, density: Tensor) -> Tensor:
-        mass = (self.boxes @ density @ self.boxes + self.least).flatten(2)
-        weights = density.flatten(2) + 1e-6
+    def forward(self, maps: Tensor) -> Tensor:
+        lines = maps[:, :1]
+        mass = ((self._scale * self.boxes) @ lines @ self.boxes + self.least).flatten(2)
+        weights = lines.flatten(2) + 1e-6
         weights = weights / weights.sum(2, keepdim=True)
         harmonic, geometric, plain = (
             (values * weights).sum(2) for values in (mass.reciprocal(), mass.log(), mass)
         )
-        return torch.cat([-harmonic.log(), geometric, plain.log()], 1)
+        densities = (maps.mean((2, 3)) + 1e-3).log()
+        return torch.cat([-harmonic.log(), geometric, plain.log(), densities], 1)

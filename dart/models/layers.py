@@ -10,16 +10,21 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 _CELL = 8
 
 
-def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def convolution(
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, groups: int = 1
+) -> nn.Sequential:
     """Convolution and batch norm. An even kernel with stride 2 keeps the grids centred."""
     padding = (kernel - stride + 1) // 2
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs)
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups, bias=False),
+        nn.BatchNorm2d(outputs),
     )
 
 
-def activated(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return convolution(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
+def activated(
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, groups: int = 1
+) -> nn.Sequential:
+    return convolution(inputs, outputs, kernel, stride, groups).append(nn.ReLU(inplace=True))
 
 
 class Residual(nn.Module):

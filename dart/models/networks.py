@@ -17,7 +17,7 @@ from dart.models.folder import GRAPH, WEIGHTS, Card, Model
 _ARCHITECTURES = {
     "vessels": ("vessel_network", "VesselNetwork"),
     "anatomy": ("anatomy_network", "AnatomyNetwork"),
-    "fast4": ("fast_network", "FastNetwork"),
+    "fast5": ("fast_network", "FastNetwork"),
     "paper": ("paper_network", "PaperNetwork"),
 }
 

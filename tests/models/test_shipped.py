@@ -86,8 +86,7 @@ def good(held_out):
 def test_on_good_photographs_fd_follows_the_measured_fd(held_out, good):
     assert len(good) > 0.7 * len(held_out)
     assert good.fd.corr(good.fd_measured) >= 0.9
-    # These copies were saved again as JPEG, so they are covered less often than the originals.
-    assert np.mean(abs(good.fd - good.fd_measured) <= 1.96 * good.fd_sd) > 0.85
+    assert np.mean(abs(good.fd - good.fd_measured) <= 1.96 * good.fd_sd) >= 0.92
 
 
 def test_the_side_is_seen(held_out):
@@ -162,3 +161,9 @@ def test_a_retina_too_blurred_to_show_vessels_gets_no_number(retina):
         "no vessels can be seen",
         None,
     )
+
+
+def test_sharp_photographs_of_cameras_without_grades_are_good(data):
+    listed = pd.read_csv(data / "vessels/manifest.csv").query("split == 'test' and source == 'hrf'")
+    found = dart.score(list(f"{data}/vessels/" + listed.path))
+    assert np.median(column(found, "quality")) >= 0.5

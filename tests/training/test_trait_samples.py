@@ -75,6 +75,7 @@ def test_pairs_share_what_they_say_and_landmarks_move_with_the_picture():
         assert brightest == pytest.approx(places[0], abs=0.02)
         assert np.isnan(side) or side == np.sign(places[1, 0] - places[0, 0])
     assert (samples(np.arange(17, 20))["crop"] == batch["crop"][17:20]).all()
+    assert batch["same_traits"][17]
     assert not samples(np.arange(17, 20))["same_traits"][0]
 
 
@@ -88,3 +89,10 @@ def test_thinning_takes_the_same_vessels_from_picture_and_anatomy():
     assert left.traits()["fd"] < anatomy.traits()["fd"]
     assert brighter[gone].mean() > 5
     assert abs(brighter[stays].mean()) < 1
+
+
+def test_a_repeat_may_show_another_field_of_the_eye():
+    centred = np.array([[0.5, 0.5], [0.8, 0.55]])
+    found = taught("aaa", [LEFT, centred, RIGHT], [1, 3, 5], [True] * 3)
+    assert [one.repeats for one in found] == [(1,), (0,), ()]
+    assert [one.traits[0] for one in found] == [1, 3, 5]

@@ -30,6 +30,7 @@ _CLOUDS = (
     (faults.defocus, 0.65, 0.95),
     (faults.darkness, 0.12, 0.3),
 )
+_DIMMERS = (faults.tint, 0.5, 0.05), (faults.uneven_light, 0.3, 0.2), (faults.darkness, 0.7, 0.3)
 
 
 def with_faults(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
@@ -47,6 +48,11 @@ def clouded(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, fl
     if rng.random() < 0.5:
         faulty = faults.noise(faulty, rng, 0.2 * rng.random() ** 2)
     return cv2.copyTo(faulty, _lit(image)), kept
+
+
+def dimmed(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """Less light, or light of another colour, which hides no vessel."""
+    return _some_of(_DIMMERS, image, rng, mildness=1)
 
 
 def widened(image: np.ndarray) -> np.ndarray:

@@ -13,6 +13,9 @@ from dart.resources import in_threads
 from dart.training.traits.crop_cache import Cached
 
 _FEWEST_ERRORS = 30
+# Over 95%, since validation shows only the cameras of training, and errors on others are larger.
+_COVERED = 0.96
+_MOST_STRETCH = 1.5
 
 
 class Estimates(NamedTuple):
@@ -52,8 +55,22 @@ def agreements(names: list[str], estimates: np.ndarray, labels: np.ndarray) -> d
     return {name: metrics.agreement(estimates[:, n], labels[:, n]) for n, name in enumerate(names)}
 
 
+def straightening(estimates: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """The slope and offset that take one trait's estimates, at every severity, onto its labels.
+
+    Training tempers large errors and makes repeats agree, and both draw estimates to the mean.
+    """
+    known = np.isfinite(labels)
+    if known.sum() < _FEWEST_ERRORS:
+        return 1.0, 0.0
+    x, y = (one.ravel() for one in np.broadcast_arrays(estimates[:, known], labels[known]))
+    slope = np.mean((x - x.mean()) * y) / (x.var() + 1e-9)
+    slope = float(np.clip(slope, 1 / _MOST_STRETCH, _MOST_STRETCH))
+    return slope, float(np.mean(y - slope * x))
+
+
 def calibration(errors: np.ndarray, sds: np.ndarray) -> tuple[float, float]:
-    """The slope and offset for log SD under which 1.96 SDs cover 95% of errors, at every SD.
+    """The slope and offset for log SD under which 1.96 SDs cover enough errors, at every SD.
 
     A network errs less on its training images than on others, so this takes held-out errors.
     """
@@ -63,10 +80,10 @@ def calibration(errors: np.ndarray, sds: np.ndarray) -> tuple[float, float]:
     if known.sum() < _FEWEST_ERRORS:
         return 1.0, 0.0
     needed = np.log(np.abs(errors[known]) / metrics.Z_95 + 1e-9)
-    line = QuantileRegressor(quantile=0.95, alpha=0).fit(np.log(sds[known])[:, None], needed)
+    line = QuantileRegressor(quantile=_COVERED, alpha=0).fit(np.log(sds[known])[:, None], needed)
     # Few images can give any slope at all, and a negative one would turn the order round.
     slope = float(np.clip(line.coef_[0], 0.3, 1.5))
-    return slope, float(np.quantile(needed - slope * np.log(sds[known]), 0.95))
+    return slope, float(np.quantile(needed - slope * np.log(sds[known]), _COVERED))
 
 
 def coverage(errors: np.ndarray, sds: np.ndarray) -> dict[str, list[dict[str, float]]]:

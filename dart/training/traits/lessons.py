@@ -29,8 +29,8 @@ class Lesson:
     side: float  # 1 for a left eye, -1 for a right one
     quality: float
     is_good: bool
-    has_tree: bool
-    repeats: tuple[int, ...] = ()  # the other photographs of this eye and field
+    gradable: float
+    repeats: tuple[int, ...] = ()  # the other photographs of this eye, of any field
     thinned: Lesson | None = None
 
 
@@ -55,9 +55,10 @@ def lessons(
         else (row, "", 0)
         for row, (one, places, side) in enumerate(zip(people, cached["places"], sides, strict=True))
     ]
-    groups = defaultdict(list)
-    for row, eye in enumerate(eyes):
-        groups[eye].append(row)
+    groups, of_eye = defaultdict(list), defaultdict(list)
+    for row, (person, field, side) in enumerate(eyes):
+        groups[person, field, side].append(row)
+        of_eye[person, side].append(row)
     names = [trait.name for trait in REGISTRY]
     made = []
     for row, (person, field, side) in enumerate(eyes):
@@ -78,8 +79,8 @@ def lessons(
             sides[row] or np.nan,
             quality[row],
             good[row],
-            has_tree=maps is not None or good[row],
-            repeats=tuple(n for n in own if n != row),
+            gradable=1 if good[row] else _gradable(maps, cached["traits"][row][names.index("fd")]),
+            repeats=tuple(n for n in of_eye[person, side] if n != row),
         )
         if good[row] and (crop := cached["thinned_crop"][row]) is not None:
             change = cached["thinned_traits"][row] - cached["traits"][row]
@@ -93,6 +94,13 @@ def lessons(
             lesson = replace(lesson, thinned=thinned)
         made.append(lesson)
     return made
+
+
+def _gradable(maps: Cached | None, fd: float) -> float:
+    """A tree of less than one dimension is a few scraps, which may or may not be vessels."""
+    if maps is None:
+        return 0
+    return 1 if fd >= 1 else np.nan
 
 
 def _side(places: np.ndarray, person: Identity) -> float:

@@ -8,11 +8,12 @@ from dart.models.trait_shapes import CAUSES, MAPS
 from dart.training.landmarks import landmark_loss
 from dart.training.loop import Objective
 
-_OTHER_TRAITS = 1.5  # together, beside the first target, which is fd unless the user says otherwise
+_OTHER_TRAITS = 1.0  # together, beside the first target, which is fd unless the user says otherwise
 _WEIGHTS = {
-    **{"trait": 1.0, "map": 80.0, "artery": 1.5, "pair": 2.0, "sd": 0.05},
+    **{"trait": 3.0, "map": 80.0, "artery": 1.5, "pair": 2.0, "sd": 0.05},
     **{"quality": 2.0, "blind": 4.0, "verdict": 1.5, "landmark": 0.4, "side": 0.3},
 }
+_TEMPERED = 0.6  # SDs, beyond which an error is as likely to be the teacher's
 _BLUR = 0.55  # of a landmark's target, in cells
 
 
@@ -38,7 +39,7 @@ class FastObjective(Objective):
         vessels, arteries = functional.avg_pool2d(maps[:, 1:], 2).split(1, 1)
         kinds = vessels * functional.softplus(outputs["arteries"]) - arteries * outputs["arteries"]
         errors = _errors(outputs["traits"], batch["traits"])
-        each = functional.huber_loss(errors, torch.zeros_like(errors), reduction="none")
+        each = functional.huber_loss(errors, torch.zeros_like(errors), "none", _TEMPERED)
         others = _OTHER_TRAITS * each[:, 1:].sum(1) / max(6, each.shape[1] - 1)
         # Laplace's likelihood, since errors have long tails. Calibration later sets the scale.
         surprise = errors[:, 0].detach().abs() / outputs["sd"] + outputs["sd"].log()

@@ -36,5 +36,5 @@ def paper_rate(done: float) -> float:
 
 RECIPES = {
     "paper": Recipe(PaperObjective, paper_rate, 35, 256, 1e-6, muon=False, settling=0),
-    "fast": Recipe(FastObjective, partial(warm_hold_decay, 4e-3), 75, 32, 0.05, True, 0.2),
+    "fast": Recipe(FastObjective, partial(warm_hold_decay, 4e-3), 75, 32, 0.05, True, 0.35),
 }

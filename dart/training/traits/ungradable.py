@@ -58,6 +58,18 @@ def wide_field(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.copyTo(image, disc(side))
 
 
+def other_scanner(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A real wide-field picture, less wide and in other colours. Some scanners give true ones."""
+    side, share = len(crop), rng.uniform(0.6, 1)
+    image = around(
+        crop, 0.5 + 0.5j + (1 - share) * complex(*rng.uniform(-0.3, 0.3, 2)), share, side
+    )[0]
+    if rng.random() < 0.4:
+        colour = _RETINA_COLOUR * rng.uniform(0.8, 1.3, 3)
+        image = cv2.transform(image, np.outer(colour, [0.6, 0.8, 0]) * rng.uniform(0.7, 1.4))
+    return cv2.copyTo(image, disc(side))
+
+
 def _distances(side: int, place: complex) -> np.ndarray:
     axis = (np.arange(side) + 0.5) / side
     return np.abs(axis + 1j * axis[:, None] - place)[..., None]
