@@ -48,7 +48,6 @@ class Design:
         """
         if not np.isnan(self.values).any():
             return [self.values]
-        from sklearn.experimental import enable_iterative_imputer  # noqa: F401
         from sklearn.impute import IterativeImputer
 
         known = np.hstack([within(self.values, strata), np.nan_to_num(within(predictors, strata))])
