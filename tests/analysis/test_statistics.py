@@ -36,7 +36,7 @@ def test_for_pairs_the_regression_is_logistic_on_differences():
         values.reshape(-1, 2), np.tile([True, False], 300), np.arange(300).repeat(2)
     )
     gaps = values[:, 0] - values[:, 1]
-    fitted = LogisticRegression(C=1e9, fit_intercept=False, tol=1e-9).fit(
+    fitted = LogisticRegression(alpha=0, fit_intercept=False, tol=1e-9).fit(
         np.r_[gaps, -gaps], [1] * 300 + [0] * 300
     )
     assert slope == pytest.approx(fitted.coef_[0, 0], abs=1e-4)

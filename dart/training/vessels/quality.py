@@ -36,7 +36,7 @@ def _regress(features: np.ndarray, goodness: np.ndarray) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression
 
     mean, spread = features.mean(axis=0), features.std(axis=0) + 0.01
-    fitted = LogisticRegression(C=1 / _PENALTY, max_iter=1000).fit(
+    fitted = LogisticRegression(alpha=_PENALTY, max_iter=1000).fit(
         np.tile((features - mean) / spread, (2, 1)),
         np.repeat([1, 0], len(features)),
         sample_weight=np.concatenate([goodness, 1 - goodness]),
